@@ -1,0 +1,99 @@
+//! A memory's own curve of accuracy against noise.
+
+use rand::SeedableRng;
+use rand::rngs::ChaCha8Rng;
+use rand::seq::{SliceRandom, index};
+
+use super::items::is_young;
+use super::recall::Question;
+use super::requests::RecallOptions;
+use super::{EvaluateReply, EvaluateRequest, Memory, Point};
+use crate::error::{Error, Result};
+use crate::layers::Query;
+use crate::linalg::{Pick, Probe};
+use crate::models::{Side, in_blocks};
+
+impl Memory {
+    /// Cues the young items, or all of them if none is young, with damaged copies of their x.
+    pub fn evaluate(&self, request: &EvaluateRequest) -> Result<EvaluateReply> {
+        let (size, kind) = (self.spec.x.size, self.spec.x.kind);
+        if !kind.is_pattern() {
+            return Err(Error::invalid(format!(
+                "evaluate flips the units of x, but a layer of kind {kind} has none to flip"
+            )));
+        }
+        let flips =
+            request.flips.clone().unwrap_or_else(|| (0..=size / 2).step_by((size / 2).div_ceil(12).max(1)).collect());
+        if let Some(at) = flips.iter().position(|&flips| flips > size) {
+            return Err(Error::invalid(format!("{} flips are more than the layer's {size} units", flips[at]))
+                .at(at)
+                .at("flips"));
+        }
+        let (repeats, lesion, seed) =
+            (request.repeats.unwrap_or(200), request.lesion.unwrap_or(0.0), request.seed.unwrap_or(0));
+        if !(1..=1_000_000).contains(&repeats) {
+            return Err(Error::invalid(format!("repeats is {repeats}, but must be from 1 to 1000000")).at("repeats"));
+        }
+        if !(0.0..=1.0).contains(&lesion) {
+            return Err(Error::invalid(format!("lesion is {lesion:?}, but must be a share from 0 to 1")).at("lesion"));
+        }
+        let options = RecallOptions {
+            dynamics: request.dynamics,
+            max_steps: request.max_steps,
+            seed,
+            ..RecallOptions::default()
+        };
+        // Damaged cues take many steps to settle.
+        let work_each = self.cue_work(1, 0, &RecallOptions { max_steps: options.max_steps.or(Some(20)), ..options });
+        let asking = self.check_options(options, 0, work_each.saturating_mul((repeats * flips.len()) as u64))?;
+        if self.is_empty() {
+            return Err(Error::invalid("the memory has no items to evaluate: train it first"));
+        }
+
+        let mut slots: Vec<usize> =
+            self.items.slots().rev().take_while(|&slot| is_young(self.items.retention(slot))).collect();
+        if slots.is_empty() {
+            slots.extend(self.items.slots());
+        }
+        slots.shuffle(&mut ChaCha8Rng::seed_from_u64(seed));
+        let trials: Vec<(u64, usize)> = (0..).zip(slots.into_iter().cycle().take(repeats)).collect();
+        let judged = if self.shows(Side::Y) { Side::Y } else { Side::X };
+        let point = |&flips: &usize| {
+            let results = in_blocks(&trials, work_each as usize, |trials| {
+                let damaged = |&(repeat, slot): &(u64, usize)| {
+                    // A stream for each cue, so that no result depends on the threads or the other points.
+                    let mut random = ChaCha8Rng::seed_from_u64(seed);
+                    random.set_stream((flips as u64) << 32 | (repeat + 1));
+                    self.damage(slot, flips, lesion, &mut random)
+                };
+                let mut slots = trials.iter().map(|&(_, slot)| slot);
+                self.ask(&trials.iter().map(damaged).collect::<Vec<_>>(), &asking, |question, ranking, settled| {
+                    let slot = slots.next().expect("one answer a trial");
+                    let exact = settled.is_some_and(|settled| {
+                        self.judge(&settled, |side| side == judged, question.lost()).is_item(slot)
+                    });
+                    let survives = question.lost[judged as usize].len() < self.spec.shape.side(judged).count;
+                    [exact && survives, ranking.winner().is_some_and(|(winner, _)| winner == slot)]
+                })
+            });
+            let share =
+                |measure: usize| results.iter().filter(|result| result[measure]).count() as f64 / repeats as f64;
+            Point { flips, exact: share(0), matched: share(1) }
+        };
+        Ok(EvaluateReply { points: flips.iter().map(point).collect() })
+    }
+
+    fn damage(&self, slot: usize, flips: usize, lesion: f64, random: &mut ChaCha8Rng) -> Question {
+        let (shape, mut cue) = (self.spec.shape, self.items.table.x.codes.row(slot).to_vec());
+        index::sample(random, shape.x.count, flips).into_iter().for_each(|unit| cue[unit] = -cue[unit]);
+        let lost = [Some(shape.x), shape.y].map(|layer| -> Vec<Pick> {
+            let units = layer.map_or(0, |layer| layer.count);
+            index::sample(random, units, (lesion * units as f64).round() as usize)
+                .into_iter()
+                .map(|unit| (unit as u32, 0.0))
+                .collect()
+        });
+        lost[0].iter().for_each(|&(unit, _)| cue[unit as usize] = f32::NAN);
+        Question { side: Side::X, query: Query::of_pattern(Probe::new(cue, shape.x.count)), lost }
+    }
+}

@@ -1,0 +1,327 @@
+//! Planning a `train` request.
+
+use std::collections::HashSet;
+use std::sync::{Arc, OnceLock};
+
+use super::change::NetChange;
+use super::items::{Edit, Index, Table, is_kept, is_young};
+use super::limits::product;
+use super::{Change, Memory, Net, PairOutcome, TrainReply, TrainRequest, schedule};
+use crate::error::{Error, ErrorKind, Result, quoted};
+use crate::linalg::{Row, pack};
+use crate::models::bhm::{Bhm, Course, Lesson, Trained, needs_one_way};
+use crate::models::{Derived, Network, Pair, Role, Settled, Side};
+
+/// The schedule of trials is held in memory.
+const MOST_TRIALS: u64 = 10_000_000;
+
+/// A request's pairs, checked and in its order.
+struct Batch {
+    table: Table,
+    betas: Vec<f64>,
+    /// For each pair, the later one that has the same x.
+    superseded_by: Vec<Option<usize>>,
+    replaced: Vec<Vec<String>>,
+    /// The slots of the older items that the pairs replace, ascending.
+    removed: Vec<usize>,
+}
+
+/// What the network made of a write.
+struct Outcome {
+    net: NetChange,
+    /// For each of the older young items, then for each pair of the request.
+    recalled: Vec<bool>,
+    errors: Vec<f32>,
+}
+
+impl Memory {
+    pub fn plan_train(&self, request: &TrainRequest) -> Result<(Change, TrainReply)> {
+        self.check_training(request)?;
+        let mut batch = self.read_batch(request)?;
+        let trials = schedule::trials(request);
+        let clock;
+        (clock, batch.table.stamps) = schedule::stamps(self.items.clock, &batch.betas, &trials);
+        let edit = self.edit(&batch, clock);
+        self.check_room(request, &edit)?;
+
+        let table = &self.items.table;
+        let is_watched = request.epochs.is_none() && !matches!(self.net, Net::Derived(Derived::Modern { .. }, _));
+        let mut watched: Vec<usize> = self
+            .items
+            .survivors(&edit)
+            .take_while(|&slot| is_watched && is_young(table.pair(slot, clock).retention))
+            .collect();
+        watched.reverse();
+        let older = watched.iter().map(|&slot| table.pair(slot, clock));
+        let pairs: Vec<Pair> = older.chain((0..batch.table.len()).map(|row| batch.table.pair(row, clock))).collect();
+        let outcome = match &self.net {
+            Net::Learned(network) => {
+                self.train_learned(network, &batch, &edit, &pairs, request.epochs.map(|_| &trials[..]))
+            }
+            Net::Derived(derived, _) => self.train_derived(derived, &edit, &pairs),
+        };
+
+        let (still_recalled, learned) = outcome.recalled.split_at(watched.len());
+        let failing: Vec<usize> =
+            watched.iter().zip(still_recalled).filter(|(_, recalled)| !**recalled).map(|(&slot, _)| slot).collect();
+        let reply = TrainReply {
+            revision: self.revision + 1,
+            trials: trials.len() as u64,
+            lost: self.recalled_now(&failing),
+            pairs: self.pair_outcomes(batch, learned, clock),
+            errors: request.epochs.map(|_| outcome.errors),
+        };
+        Ok((self.delta(edit, outcome.net), reply))
+    }
+
+    fn check_training(&self, request: &TrainRequest) -> Result<()> {
+        let model = self.spec.settings.model;
+        for (field, is_set) in
+            [("epochs", request.epochs.is_some()), ("order", request.order.is_some()), ("seed", request.seed.is_some())]
+        {
+            if is_set && !matches!(self.net, Net::Learned(_)) {
+                return Err(Error::invalid(format!("`{field}` is for bhm only: {model} stores each pair in one step"))
+                    .at(field));
+            }
+        }
+        if request.epochs == Some(0) {
+            return Err(
+                Error::invalid("epochs is 0, but must be at least 1; leave it out to train until learned").at("epochs")
+            );
+        }
+        if request.epochs.is_none() && request.order == Some(super::Order::Shuffled) {
+            return Err(Error::invalid("a shuffled order needs `epochs`: without it, pairs count in the order given")
+                .at("order"));
+        }
+        request.beta.map_or(Ok(()), |beta| self.spec.check_beta(beta)).map_err(|error| error.at("beta"))?;
+        let trials = product([request.pairs.len().max(1), request.epochs.unwrap_or(1)]);
+        if trials > MOST_TRIALS {
+            let detail = format!("this is {trials} trials; the limit for a request is {MOST_TRIALS}");
+            return Err(Error::new(ErrorKind::TooMuchWork, detail).at("epochs"));
+        }
+        // Before the pairs are read, since a short text or list of units can stand for a long code.
+        let code_bytes = request.pairs.len() * (self.spec.shape.x.count + self.spec.shape.y.map_or(0, |y| y.count)) / 8;
+        self.limits.check_size(request.pairs.len(), code_bytes).map_err(|error| error.at("pairs"))?;
+        self.limits.check_work(self.train_work(request), "send fewer pairs or epochs at a time")
+    }
+
+    fn read_batch(&self, request: &TrainRequest) -> Result<Batch> {
+        let count = request.pairs.len();
+        let mut batch = Batch {
+            table: Table::new(&self.spec),
+            betas: Vec::with_capacity(count),
+            superseded_by: vec![None; count],
+            replaced: vec![Vec::new(); count],
+            removed: Vec::new(),
+        };
+        let (mut index, mut removed) = (Index::default(), HashSet::new());
+        for (row, pair) in request.pairs.iter().enumerate() {
+            let at_pair = |error: Error| error.at(row).at("pairs");
+            let beta = pair.beta.or(request.beta).unwrap_or(self.spec.beta);
+            self.spec.check_beta(beta).map_err(|error| at_pair(error.at("beta")))?;
+            batch.betas.push(beta);
+            let id: Arc<str> = match &pair.id {
+                Some(id) => id.as_str().into(),
+                None => (&*uuid::Uuid::new_v4().hyphenated().encode_lower(&mut [0; 36])).into(),
+            };
+            if let Some(first) = index.with_id(&batch.table, &id) {
+                return Err(at_pair(
+                    Error::invalid(format!(
+                        "the id {} is also that of pair {first}, but each needs its own",
+                        quoted(&id)
+                    ))
+                    .at("id"),
+                ));
+            }
+            let with_same_id = self.items.with_id(&id);
+            batch
+                .table
+                .push(id, &pair.x, pair.y.as_ref(), pair.payload.clone(), self.limits.text_bytes)
+                .map_err(at_pair)?;
+            for slot in with_same_id.into_iter().chain(self.items.with_x(&batch.table, row)) {
+                if removed.insert(slot) {
+                    batch.replaced[row].push(self.items.table.entries[slot].id.to_string());
+                }
+            }
+            if let Some(earlier) = index.with_x(&batch.table, &batch.table, row) {
+                batch.superseded_by[earlier] = Some(row);
+                batch.replaced[row].push(batch.table.entries[earlier].id.to_string());
+                index.release_x(&batch.table, earlier);
+            }
+            index.insert(&batch.table, row);
+        }
+        batch.removed.extend(removed);
+        batch.removed.sort_unstable();
+        Ok(batch)
+    }
+
+    fn edit(&self, batch: &Batch, clock: f64) -> Edit {
+        let stamps = &batch.table.stamps;
+        let mut rows: Vec<usize> = (0..stamps.len())
+            .filter(|&row| batch.superseded_by[row].is_none() && is_kept(stamps[row], clock))
+            .collect();
+        rows.sort_by(|&a, &b| stamps[a].total_cmp(&stamps[b]));
+        let mut added = batch.table.select(rows.into_iter());
+        added.entries.iter_mut().zip(self.items.next_serial..).for_each(|(entry, serial)| entry.serial = serial);
+        Edit { clock, removed: batch.removed.clone(), next_serial: self.items.next_serial + added.len() as u64, added }
+    }
+
+    fn check_room(&self, request: &TrainRequest, edit: &Edit) -> Result<()> {
+        let (count, bytes) = self.items.size_after(edit);
+        // A memory that is past a lowered limit may still be written to, as long as it does not grow.
+        if count > self.len() || bytes > self.items.bytes() {
+            self.limits.check_size(count, bytes + self.spec.weight_bytes()).map_err(|error| error.at("pairs"))?;
+        }
+        let size = self.spec.x.size;
+        let is_bounded = matches!(self.net, Net::Learned(_)) && request.epochs.is_none() && count > size;
+        if is_bounded && self.items.pairs_after(edit).nth(size).is_some_and(|pair| pair.retention == 1.0) {
+            let detail = format!(
+                "a bhm memory whose x has size {size} holds at most {size} items that do not fade, and this would make more: let old ones \
+                 fade with `half_life` or `beta`, forget some, use a larger layer, or use the modern model"
+            );
+            return Err(Error::new(ErrorKind::MemoryFull, detail));
+        }
+        Ok(())
+    }
+
+    /// `pairs` are the older young items, then the batch.
+    fn train_learned(
+        &self,
+        network: &Bhm,
+        batch: &Batch,
+        edit: &Edit,
+        pairs: &[Pair],
+        schedule: Option<&[u32]>,
+    ) -> Outcome {
+        let (older, new) = pairs.split_at(pairs.len() - batch.table.len());
+        let lesson = |row: usize| Lesson {
+            pair: new[row],
+            beta: batch.betas[row],
+            superseded: batch.superseded_by[row].is_some(),
+        };
+        let lessons: Vec<Lesson> = (0..new.len()).map(lesson).collect();
+        let after = self.items.pairs_after(edit);
+        let Trained { mut update, verdicts, errors } = match schedule {
+            Some(schedule) => network.train_epochs(&lessons, schedule, self.needs_one_way(after.clone())),
+            None => self.teach(network, &lessons, older, after.clone(), false),
+        };
+        let unrehearsed = std::iter::repeat_n(None, pairs.len() - verdicts.len());
+        let verdicts: Vec<Option<bool>> = unrehearsed.chain(verdicts).collect();
+        let doubtful: Vec<Pair> =
+            pairs.iter().zip(&verdicts).filter(|(_, verdict)| verdict.is_none()).map(|(&pair, _)| pair).collect();
+        let mut tried =
+            if doubtful.is_empty() { Vec::new() } else { recalls(update.network(network), &doubtful, after) }
+                .into_iter();
+        update.prepare(network);
+        let recalled = verdicts.into_iter().map(|verdict| verdict.or_else(|| tried.next()) == Some(true)).collect();
+        Outcome { net: NetChange::Learned(update), recalled, errors }
+    }
+
+    fn needs_one_way<'a>(&self, newest_first: impl Iterator<Item = Pair<'a>>) -> bool {
+        needs_one_way(self.spec.shape, newest_first.take_while(|pair| is_young(pair.retention)))
+    }
+
+    /// The default training. `older` go oldest first; `all`, which are the pairs after the write, newest first.
+    pub(super) fn teach<'a>(
+        &self,
+        network: &Bhm,
+        lessons: &[Lesson],
+        older: &[Pair],
+        all: impl Iterator<Item = Pair<'a>>,
+        afresh: bool,
+    ) -> Trained {
+        let size = self.spec.x.size;
+        let fading = self.spec.beta < 1.0 || lessons.iter().any(|lesson| lesson.beta < 1.0);
+        // More pairs than units cannot all be learned, so only the newest are pursued.
+        let mut room = size;
+        let mut pursued = |lesson: &&Lesson| {
+            let fits = is_young(lesson.pair.retention) && room > 0;
+            room -= usize::from(fits && !lesson.superseded);
+            fits
+        };
+        let first_young = lessons.len() - lessons.iter().rev().take_while(&mut pursued).count();
+        let rehearsed = older.len().min(if fading { room.min(size / 2) } else { room });
+        network.train(&Course {
+            lessons,
+            first_young,
+            rehearsed: &older[older.len() - rehearsed..],
+            fading,
+            one_way: self.needs_one_way(all),
+            afresh,
+            budget: self.limits.work,
+        })
+    }
+
+    fn train_derived(&self, derived: &Derived, edit: &Edit, pairs: &[Pair]) -> Outcome {
+        let after = self.items.pairs_after(edit);
+        let oldest_first = |count: usize| {
+            let mut pairs: Vec<Pair> = after.clone().take(count).collect();
+            pairs.reverse();
+            pairs
+        };
+        let only_adds = edit.removed.is_empty() && edit.clock == self.items.clock;
+        let extended = match &self.net {
+            Net::Derived(_, network) if only_adds => {
+                network.get().and_then(|network| network.extended(&oldest_first(edit.added.len())))
+            }
+            _ => None,
+        };
+        let network = extended.unwrap_or_else(|| {
+            derived.build(self.spec.shape, &oldest_first(if derived.has_weights() { usize::MAX } else { 0 }))
+        });
+        let recalled = recalls(&*network, pairs, after);
+        Outcome { net: NetChange::Derived(Some(network)), recalled, errors: Vec::new() }
+    }
+
+    /// The ids of those among `slots` that the network recalls before the write.
+    fn recalled_now(&self, slots: &[usize]) -> Vec<String> {
+        if slots.is_empty() {
+            return Vec::new();
+        }
+        let pair = |slot: usize| self.items.table.pair(slot, self.items.clock);
+        let recalled = recalls(
+            self.network(),
+            &slots.iter().map(|&slot| pair(slot)).collect::<Vec<_>>(),
+            self.items.slots().map(pair),
+        );
+        slots
+            .iter()
+            .zip(recalled)
+            .filter(|(_, recalled)| *recalled)
+            .map(|(&slot, _)| self.items.table.entries[slot].id.to_string())
+            .collect()
+    }
+
+    fn pair_outcomes(&self, batch: Batch, recalled: &[bool], clock: f64) -> Vec<PairOutcome> {
+        let Batch { table, superseded_by, replaced, .. } = batch;
+        // Where the answer is an item and not a state, a pair that has no item cannot come back.
+        let needs_item = self.spec.shape.side(Side::Y).role == Role::Code
+            || matches!(self.net, Net::Derived(Derived::Modern { .. }, _));
+        let mut heirs: Vec<usize> = (0..table.len()).collect();
+        (0..table.len()).rev().for_each(|row| heirs[row] = superseded_by[row].map_or(row, |later| heirs[later]));
+        let has_item = |row: usize| {
+            is_kept(table.stamps[heirs[row]], clock)
+                && (heirs[row] == row || table.same_value(Side::Y, row, &table, heirs[row]))
+        };
+        let outcome = |(row, replaced): (usize, Vec<String>)| PairOutcome {
+            id: table.entries[row].id.to_string(),
+            learned: recalled[row] && (!needs_item || has_item(row)),
+            replaced,
+        };
+        replaced.into_iter().enumerate().map(outcome).collect()
+    }
+}
+
+/// Whether each pair's x recalls its y, in a network that holds `all`.
+fn recalls<'a>(network: &dyn Network, pairs: &[Pair], all: impl Iterator<Item = Pair<'a>> + Clone + Sync) -> Vec<bool> {
+    let shape = network.shape();
+    let sides = || shape.sides().iter().copied().filter(move |&side| shape.side(side).role == Role::Signs);
+    let words = |row: Row| if let Row::Bits { words, .. } = row { words.to_vec() } else { Vec::new() };
+    let stored: OnceLock<HashSet<Vec<u64>>> = OnceLock::new();
+    network.recalls(pairs, &|settled: &Settled| {
+        let stored = stored.get_or_init(|| {
+            all.clone().map(|pair| sides().flat_map(|side| words(pair.side(side))).collect()).collect()
+        });
+        stored.contains(&sides().flat_map(|side| pack(settled.state(side), |unit| unit > 0.0)).collect::<Vec<_>>())
+    })
+}

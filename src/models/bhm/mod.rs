@@ -1,0 +1,177 @@
+//! The Bidirectional Heteroassociative Memory with a recency parameter (Tremblay, Berberian and
+//! Chartier, "Bidirectional Associative Memory for Short-term Memory Learning"). Equation numbers
+//! are that paper's.
+
+mod fields;
+mod recall;
+mod rehearsal;
+mod trial;
+
+use std::sync::OnceLock;
+
+pub use rehearsal::{Course, needs_one_way};
+
+use super::{
+    LEAST_STRENGTH, Network, Pair, Recall, Role, Settled, Shape, Side, Stored, in_blocks, recalls_by_settling, strength,
+};
+use crate::linalg::{LowRank, Matrix, Row};
+
+#[derive(Debug, Clone, Copy)]
+pub struct Settings {
+    pub delta: f32,
+    pub eta: f32,
+    /// t: passes through the network before each update.
+    pub iterations: usize,
+    /// Eq. 5 rather than eq. 4.
+    pub symmetric: bool,
+}
+
+/// Eq. 3: learning converges for any η below this.
+pub fn eta_bound(delta: f64, shape: Shape) -> f64 {
+    1.0 / (2.0 * (1.0 - 2.0 * delta) * shape.x.count.max(shape.side(Side::Y).count) as f64)
+}
+
+/// Eq. 1. The clamp comes first: the cubic alone would turn 3 into −1.
+#[inline(always)]
+fn transmit(activation: f32, delta: f32) -> f32 {
+    let a = activation.clamp(-1.0, 1.0);
+    // (δ + 1)a − δa³, in a form that is exact at ±1.
+    a + delta * a * (1.0 - a * a)
+}
+
+/// A pair to present, with the β of its trial. Its retention is the one that it will end with.
+#[derive(Debug, Clone, Copy)]
+pub struct Lesson<'a> {
+    pub pair: Pair<'a>,
+    pub beta: f64,
+    /// A later lesson has the same x.
+    pub superseded: bool,
+}
+
+pub struct Bhm {
+    settings: Settings,
+    shape: Shape,
+    /// W, then V. With y = x the two stay equal, so an auto-associative network keeps only W.
+    matrices: Vec<Matrix>,
+    /// The way back could not be learned, so recall is a single pass.
+    one_way: bool,
+    echoes: OnceLock<fields::Echoes>,
+}
+
+/// What training or decay does to the weights.
+pub struct Update {
+    /// One for each matrix, if they are smaller than it.
+    pub terms: Option<Vec<LowRank>>,
+    /// The updated network: always there if `terms` is not.
+    pub whole: Option<Bhm>,
+    pub one_way: bool,
+}
+
+/// What a course of training found out about each of its pairs.
+pub struct Trained {
+    pub update: Update,
+    /// Whether a pair's x recalls its y, where the activations alone settle that.
+    pub verdicts: Vec<Option<bool>>,
+    /// Each epoch's mean squared error.
+    pub errors: Vec<f32>,
+}
+
+impl Update {
+    /// The updated network, built beside the present one.
+    pub fn network(&mut self, before: &Bhm) -> &Bhm {
+        self.whole.get_or_insert_with(|| {
+            let mut after = Bhm::with(before.settings, before.shape, before.matrices.clone(), self.one_way);
+            after.add(self.terms.as_deref().unwrap_or_default());
+            after
+        })
+    }
+
+    /// Does a long update now, so that applying it never keeps a reader waiting.
+    pub fn prepare(&mut self, before: &Bhm) {
+        const SLOW: usize = 1 << 25;
+        let rank: usize = self.terms.iter().flatten().map(|terms| terms.inputs.rows() + 8).sum();
+        if rank * before.shape.area() > SLOW {
+            self.network(before);
+        }
+    }
+}
+
+impl Bhm {
+    pub fn new(settings: Settings, shape: Shape) -> Self {
+        let matrix = |&side: &Side| Matrix::zeros(shape.side(side).count, shape.side(side.other()).count);
+        Self::with(settings, shape, shape.sides().iter().map(matrix).collect(), false)
+    }
+
+    pub fn with(settings: Settings, shape: Shape, matrices: Vec<Matrix>, one_way: bool) -> Self {
+        Self { settings, shape, matrices, one_way, echoes: OnceLock::new() }
+    }
+
+    pub fn matrices(&self) -> &[Matrix] {
+        &self.matrices
+    }
+
+    pub fn is_one_way(&self) -> bool {
+        self.one_way
+    }
+
+    /// The update of trials in which nothing is presented.
+    pub fn decay(&self, factor: f64) -> Update {
+        let nothing = |weights: &Matrix| LowRank {
+            scale: factor as f32,
+            inputs: Matrix::zeros(0, weights.rows()),
+            outputs: Matrix::zeros(0, weights.columns()),
+        };
+        Update { terms: Some(self.matrices.iter().map(nothing).collect()), whole: None, one_way: self.one_way }
+    }
+
+    pub fn apply(&mut self, update: Update) {
+        match update.whole {
+            Some(whole) => *self = whole,
+            None => self.add(update.terms.as_deref().unwrap_or_default()),
+        }
+        self.one_way = update.one_way;
+        self.echoes.take();
+    }
+
+    fn add(&mut self, terms: &[LowRank]) {
+        self.matrices.iter_mut().zip(terms).for_each(|(weights, terms)| terms.apply(weights));
+    }
+
+    /// The matrix that leads away from `side`.
+    fn matrix(&self, side: Side) -> &Matrix {
+        self.matrices.get(side as usize).unwrap_or(&self.matrices[0])
+    }
+}
+
+impl Network for Bhm {
+    fn shape(&self) -> Shape {
+        self.shape
+    }
+
+    fn recall(&self, recall: &Recall) -> Vec<Settled> {
+        self.settle(recall)
+    }
+
+    fn strength(&self, stored: &Stored, slot: usize) -> f32 {
+        strength(&self.echo(stored, Side::X, slot), 1.0, &stored.y.row(slot).to_vec())
+    }
+
+    fn weights(&self) -> Option<(Matrix, Option<Matrix>)> {
+        Some((self.matrix(Side::X).clone(), Some(self.matrix(Side::Y).clone())))
+    }
+
+    fn recalls(&self, pairs: &[Pair], is_stored: &(dyn Fn(&Settled) -> bool + Sync)) -> Vec<bool> {
+        if self.shape.side(Side::Y).role != Role::Code {
+            return recalls_by_settling(self, pairs, is_stored);
+        }
+        in_blocks(pairs, self.shape.area(), |pairs| {
+            let activations =
+                Row::stack(self.shape.x.count, pairs.iter().map(|pair| pair.x)).times(self.matrix(Side::X));
+            activations
+                .iter()
+                .zip(pairs)
+                .map(|(activation, pair)| strength(activation, 1.0, &pair.y.to_vec()) > LEAST_STRENGTH)
+                .collect()
+        })
+    }
+}

@@ -1,0 +1,75 @@
+//! The BHM's three dynamics.
+
+use super::fields::{Field, Job};
+use super::{Bhm, transmit};
+use crate::models::dynamics::{MOST_STEPS, Run, iterate, sign_or_keep};
+use crate::models::{Cue, Dynamics, Recall, Role, Settled, Side};
+
+/// Grey levels drift when iterated for long.
+const GREY_STEPS: usize = 3;
+
+impl Bhm {
+    pub(super) fn settle(&self, recall: &Recall) -> Vec<Settled> {
+        let dynamics = recall.options.dynamics.unwrap_or(Dynamics::Auto);
+        let mut settled = self.run(recall, dynamics == Dynamics::Cubic);
+        let all_grey = self.shape.sides().iter().all(|&side| self.shape.side(side).role == Role::Grey);
+        if dynamics != Dynamics::Auto || all_grey {
+            return settled;
+        }
+        // One pass gives the same signs either way.
+        let astray: Vec<usize> = (0..settled.len())
+            .filter(|&cue| !settled[cue].one_way && !(recall.is_stored)(cue, &settled[cue]))
+            .collect();
+        if !astray.is_empty() {
+            let cues: Vec<Cue> = astray.iter().map(|&cue| recall.cues[cue]).collect();
+            for (cue, cubic) in astray.into_iter().zip(self.run(&Recall { cues: &cues, ..*recall }, true)) {
+                if (recall.is_stored)(cue, &cubic) {
+                    settled[cue] = cubic;
+                }
+            }
+        }
+        settled
+    }
+
+    fn run(&self, recall: &Recall, cubic: bool) -> Vec<Settled> {
+        let has_grey = self.shape.sides().iter().any(|&side| self.shape.side(side).role == Role::Grey);
+        let usual = match () {
+            () if self.one_way => 1,
+            () if has_grey => GREY_STEPS,
+            () => MOST_STEPS,
+        };
+        let max_steps = recall.options.max_steps.unwrap_or(usual);
+        let one_way = self.shape.side(recall.side).role == Role::Code || (self.one_way && max_steps == 1);
+        iterate(recall, self.shape, max_steps, one_way, |runs| {
+            self.pass(recall, runs, 0, cubic);
+            if self.shape.y.is_some() && !one_way {
+                self.pass(recall, runs, 1, cubic);
+            }
+        })
+    }
+
+    /// Sends layer `source` of each run through the weights.
+    fn pass(&self, recall: &Recall, runs: &mut [Run<[Field; 2]>], source: usize, cubic: bool) {
+        let from: Side = if source == 0 { recall.side } else { recall.side.other() };
+        let target = if self.shape.y.is_some() { 1 - source } else { 0 };
+        let jobs = runs.iter_mut().map(|run| Job {
+            state: &run.layers[source],
+            field: &mut run.carried[source],
+            nearest: run.cue.nearest,
+        });
+        self.refresh(from, recall.stored.as_ref(), jobs);
+        let delta = self.settings.delta;
+        for run in runs {
+            let activation = std::mem::take(&mut run.carried[source].activation);
+            if cubic || self.shape.side(from.other()).role == Role::Grey {
+                // A state that has died out is set to zero before it turns denormal, which is slow.
+                run.update(target, &activation, |activation, _| {
+                    if activation.abs() < 1e-15 { 0.0 } else { transmit(activation, delta) }
+                });
+            } else {
+                run.update(target, &activation, |activation, unit| sign_or_keep(activation, unit, 0.0));
+            }
+            run.carried[source].activation = activation;
+        }
+    }
+}

@@ -1,0 +1,234 @@
+//! One learning trial (eq. 4 and 5), and the paper's procedure, which is nothing but trials.
+
+use super::{Bhm, Lesson, Settings, Trained, Update, transmit};
+use crate::linalg::{Draft, Row, dot, sum_pairs, vectorized, zeros};
+use crate::models::{GREY_TOLERANCE, LEAST_STRENGTH, Pair, Role, Shape, Side, largest_gap, strength};
+
+/// The leg from x to y, through W. The other, through V, is 1.
+pub const FORWARD: usize = 0;
+
+/// The weights under training, with a few pairs at hand.
+pub struct Learner<'a> {
+    settings: Settings,
+    pub shape: Shape,
+    drafts: Vec<Draft<'a>>,
+    /// For each leg: y(t) and x(t), and room for the two factors of an update.
+    outputs: Vec<Vec<f32>>,
+    errors: Vec<Vec<f32>>,
+    sums: Vec<Vec<f32>>,
+}
+
+impl<'a> Learner<'a> {
+    /// Starts from the network's weights, or with `afresh` from zeros.
+    pub fn new(network: &'a Bhm, afresh: bool) -> Self {
+        let matrices = || network.matrices.iter();
+        Self {
+            settings: network.settings,
+            shape: network.shape,
+            drafts: matrices()
+                .map(
+                    |weights| {
+                        if afresh { Draft::blank(weights.rows(), weights.columns()) } else { Draft::over(weights) }
+                    },
+                )
+                .collect(),
+            outputs: matrices().map(|weights| zeros(weights.columns())).collect(),
+            errors: matrices().map(|weights| zeros(weights.columns())).collect(),
+            sums: matrices().map(|weights| zeros(weights.rows())).collect(),
+        }
+    }
+
+    pub fn legs(&self) -> std::ops::Range<usize> {
+        0..self.drafts.len()
+    }
+
+    /// The leg that runs the other way.
+    fn opposite(&self, leg: usize) -> usize {
+        self.drafts.len() - 1 - leg
+    }
+
+    /// The role of the layer that a leg leads to.
+    pub fn role(&self, leg: usize) -> Role {
+        self.shape.side(if leg == FORWARD { Side::Y } else { Side::X }).role
+    }
+
+    /// Takes up the pairs that the other methods refer to by index.
+    pub fn track<'p>(&mut self, pairs: impl Iterator<Item = Pair<'p>> + Clone) {
+        for (draft, &side) in self.drafts.iter_mut().zip(self.shape.sides()) {
+            draft.track(Row::stack(self.shape.side(side).count, pairs.clone().map(|pair| pair.side(side))));
+        }
+    }
+
+    pub fn decay(&mut self, beta: f64) {
+        self.drafts.iter_mut().for_each(|draft| draft.decay(beta));
+    }
+
+    pub fn catch_up(&mut self) {
+        self.drafts.iter_mut().for_each(Draft::catch_up);
+    }
+
+    /// One trial of eq. 4 or 5. Returns its mean squared error.
+    pub fn present(&mut self, pair: usize, beta: f64) -> f32 {
+        // y(1) and x(1) both come from the inputs, and every pass uses the weights from before the trial.
+        for leg in self.legs() {
+            self.drafts[leg].activation(pair, &mut self.outputs[leg]);
+        }
+        self.transmit();
+        for _ in 1..self.settings.iterations {
+            for leg in self.legs() {
+                let input = &self.outputs[self.opposite(leg)];
+                self.drafts[leg].product(input, &mut self.errors[leg]);
+            }
+            std::mem::swap(&mut self.outputs, &mut self.errors);
+            self.transmit();
+        }
+        self.decay(beta);
+        let mut squared_error = 0.0;
+        for leg in self.legs() {
+            squared_error += self.correct(pair, leg, false);
+        }
+        squared_error / self.shape.sides().iter().map(|&side| self.shape.side(side).count).sum::<usize>() as f32
+    }
+
+    /// A step of the delta rule, which eq. 4 turns into as x(t) nears x(0).
+    ///
+    /// Eq. 4 stalls where a unit saturates wrongly, since that zeroes its term of x(0) + x(t).
+    pub fn nudge(&mut self, pair: usize, leg: usize) {
+        self.drafts[leg].activation(pair, &mut self.outputs[leg]);
+        self.transmit();
+        self.correct(pair, leg, true);
+    }
+
+    fn transmit(&mut self) {
+        let delta = self.settings.delta;
+        vectorized(
+            #[inline(always)]
+            || {
+                for output in &mut self.outputs {
+                    output.iter_mut().for_each(|unit| *unit = transmit(*unit, delta));
+                }
+            },
+        );
+    }
+
+    /// W += η (y(0) − y(t)) (x(0) + x(t))ᵀ, or the same for V. Returns the squared error.
+    fn correct(&mut self, pair: usize, leg: usize, delta_rule: bool) -> f32 {
+        let opposite = self.opposite(leg);
+        let (input, target) = (self.drafts[leg].tracked(pair), self.drafts[opposite].tracked(pair));
+        let feedback = if delta_rule { input } else { &self.outputs[opposite] };
+        let rate = if delta_rule { 0.4 / dot(input, input).max(1e-4) } else { self.settings.eta };
+        let (error, sum, output) = (&mut self.errors[leg], &mut self.sums[leg], &self.outputs[leg]);
+        let squared_error = vectorized(
+            #[inline(always)]
+            || {
+                error.iter_mut().zip(target).zip(output).for_each(|((error, target), output)| *error = target - output);
+                sum.iter_mut().zip(input).zip(feedback).for_each(|((sum, input), feedback)| *sum = input + feedback);
+                sum_pairs(error, error, |a, b| a * b)
+            },
+        );
+        if squared_error == 0.0 {
+            return 0.0;
+        }
+        if self.settings.symmetric {
+            // Eq. 5's x(0)x(0)ᵀ − x(t)x(t)ᵀ, in a form whose two terms do not cancel.
+            self.drafts[leg].add(rate / 2.0, sum, error);
+            self.drafts[leg].add(rate / 2.0, error, sum);
+        } else {
+            self.drafts[leg].add(rate, sum, error);
+        }
+        squared_error
+    }
+
+    /// How far past merely coming back a pair is, on one leg. Negative if it does not come back.
+    pub fn margin(&mut self, pair: usize, leg: usize) -> f32 {
+        let (opposite, role, delta) = (self.opposite(leg), self.role(leg), self.settings.delta);
+        let units = self.shape.side(if leg == FORWARD { Side::Y } else { Side::X }).count;
+        let activation = &mut self.outputs[leg];
+        self.drafts[leg].activation(pair, activation);
+        let target = self.drafts[opposite].tracked(pair);
+        vectorized(
+            #[inline(always)]
+            || match role {
+                Role::Signs => {
+                    // The least signed activation, as the largest shortfall, which vectorises.
+                    let shortfall = |(activation, target): (&f32, &f32)| (1.0 - activation * target).max(0.0).to_bits();
+                    1.0 - f32::from_bits(activation[..units].iter().zip(target).map(shortfall).fold(0, u32::max))
+                }
+                Role::Grey => {
+                    activation.iter_mut().for_each(|unit| *unit = transmit(*unit, delta));
+                    GREY_TOLERANCE / 2.0 - largest_gap(activation, target)
+                }
+                Role::Code => strength(activation, 1.0, target) - LEAST_STRENGTH,
+            },
+        )
+    }
+
+    /// Whether a pair's x recalls its y, if that follows without running the network.
+    pub fn verdict(&mut self, pair: usize, one_way: bool) -> Option<bool> {
+        const CLEAR: f32 = 1e-5;
+        let forward = self.margin(pair, FORWARD);
+        let back = self.opposite(FORWARD);
+        match (self.role(FORWARD), self.role(back)) {
+            (Role::Code, _) => Some(forward > 0.0),
+            (Role::Signs, cue) if one_way || cue == Role::Code => (forward > CLEAR).then_some(true),
+            (Role::Signs, Role::Signs) => (forward > CLEAR && self.margin(pair, back) > CLEAR).then_some(true),
+            _ => None,
+        }
+    }
+
+    /// Presents `lessons` as `trials` say: which one, and with what β. Returns whether all are now tracked.
+    pub fn run(
+        &mut self,
+        lessons: &[Lesson],
+        trials: impl Iterator<Item = (usize, f64)>,
+        mut on_error: impl FnMut(f32),
+    ) -> bool {
+        const STRETCH: usize = 128;
+        // Keeping the products of many pairs current costs more than computing a few anew.
+        if lessons.len() <= (self.shape.x.count.min(self.shape.side(Side::Y).count) / 2).max(32) {
+            self.track(lessons.iter().map(|lesson| lesson.pair));
+            trials.for_each(|(lesson, beta)| on_error(self.present(lesson, beta)));
+            return true;
+        }
+        let mut trials = trials.peekable();
+        let length = (self.shape.x.count / 4).clamp(16, STRETCH);
+        while trials.peek().is_some() {
+            let stretch: Vec<(usize, f64)> = trials.by_ref().take(length).collect();
+            self.track(stretch.iter().map(|&(lesson, _)| lessons[lesson].pair));
+            stretch.iter().enumerate().for_each(|(pair, &(_, beta))| on_error(self.present(pair, beta)));
+        }
+        false
+    }
+
+    pub fn finish(self, one_way: bool) -> Update {
+        if self.drafts.iter().all(Draft::is_low_rank) {
+            return Update {
+                terms: Some(self.drafts.into_iter().map(Draft::into_update).collect()),
+                whole: None,
+                one_way,
+            };
+        }
+        let matrices = self.drafts.into_iter().map(Draft::into_weights).collect();
+        Update { terms: None, whole: Some(Bhm::with(self.settings, self.shape, matrices, one_way)), one_way }
+    }
+}
+
+impl Bhm {
+    /// The paper's procedure: `schedule` lists the lesson of each trial, epoch after epoch.
+    pub fn train_epochs(&self, lessons: &[Lesson], schedule: &[u32], one_way: bool) -> Trained {
+        let mut learner = Learner::new(self, false);
+        let trials = schedule.iter().map(|&lesson| (lesson as usize, lessons[lesson as usize].beta));
+        let (mut errors, mut sum, mut count) = (Vec::new(), 0.0, 0);
+        let tracked = learner.run(lessons, trials, |error| {
+            (sum, count) = (sum + f64::from(error), count + 1);
+            if count == lessons.len() {
+                errors.push((sum / count as f64) as f32);
+                (sum, count) = (0.0, 0);
+            }
+        });
+        learner.catch_up();
+        let verdicts =
+            (0..lessons.len()).map(|pair| if tracked { learner.verdict(pair, one_way) } else { None }).collect();
+        Trained { update: learner.finish(one_way), verdicts, errors }
+    }
+}

@@ -1,0 +1,266 @@
+//! Hopfield's network: a zero diagonal, +1 for a zero field, and energy −½ sᵀWs + θᵀs.
+
+use rand::SeedableRng;
+use rand::rngs::ChaCha8Rng;
+use rand::seq::SliceRandom;
+
+use super::coupling::Coupling;
+use super::dynamics::{MOST_STEPS, Run, iterate};
+use super::{Dynamics, Network, Pair, Recall, Settled, Shape, Side, Stored, in_blocks, precise_dot, strength};
+use crate::linalg::{Matrix, Pick, Row, bit, dot, vectorized, zeros};
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Rule {
+    Hebb,
+    Storkey,
+    Projection,
+    /// On 0/1 states, with the expected share of active units.
+    Covariance {
+        sparsity: f32,
+    },
+}
+
+#[derive(Debug, Clone)]
+pub struct Settings {
+    pub rule: Rule,
+    /// θ, padded.
+    pub bias: Vec<f32>,
+}
+
+pub struct Hopfield {
+    settings: Settings,
+    shape: Shape,
+    coupling: Coupling,
+    /// What the coupling has on its diagonal, to be taken out of each field.
+    diagonal: Vec<f32>,
+    /// The projection rule's orthonormal basis of the patterns.
+    basis: Matrix,
+}
+
+/// Storkey's rule. With h = Wξ and a zero diagonal it is ΔW = (ξξᵀ − ξhᵀ − hξᵀ + 2W) / n.
+fn add_storkey(weights: &mut Matrix, pattern: &[f32]) {
+    // Far past capacity the rule grows without bound.
+    const LARGEST: f32 = 1e6;
+    let (units, mut fields) = (weights.rows(), zeros(weights.rows()));
+    let rate = 1.0 / units as f32;
+    weights.dots(0, &mut fields[..units], pattern);
+    vectorized(
+        #[inline(always)]
+        || {
+            for (unit, row) in weights.iter_mut().enumerate() {
+                let (own, own_field) = (pattern[unit], fields[unit]);
+                for ((weight, other), field) in row.iter_mut().zip(pattern).zip(&fields) {
+                    let change = own * other - (own * field + own_field * other) + 2.0 * *weight;
+                    *weight = (*weight + rate * change).clamp(-LARGEST, LARGEST);
+                }
+                row[unit] = 0.0;
+            }
+        },
+    );
+}
+
+/// Gram–Schmidt, twice over so that rounding cannot pass for a new direction.
+fn add_to_basis(basis: &mut Matrix, mut pattern: Vec<f32>) {
+    let mut overlaps = vec![0.0; basis.rows()];
+    for _ in 0..2 {
+        basis.dots(0, &mut overlaps, &pattern);
+        let picks: Vec<Pick> = (0..).zip(overlaps.iter().map(|overlap| -overlap)).collect();
+        basis.combine(&mut pattern, &picks);
+    }
+    let squared_norm = dot(&pattern, &pattern);
+    if squared_norm > 1e-7 * basis.columns() as f32 {
+        pattern.iter_mut().for_each(|unit| *unit /= squared_norm.sqrt());
+        basis.push(&pattern);
+    }
+}
+
+impl Hopfield {
+    pub fn new(settings: Settings, shape: Shape, pairs: &[Pair]) -> Self {
+        let units = shape.x.count;
+        let rows = if settings.rule == Rule::Storkey { units } else { 0 };
+        Self::learn(settings, shape, Matrix::zeros(rows, units), pairs)
+    }
+
+    /// `start` is what earlier pairs left: Storkey's weights, or the projection rule's basis.
+    fn learn(settings: Settings, shape: Shape, mut start: Matrix, pairs: &[Pair]) -> Self {
+        let units = shape.x.count;
+        let coupling = match settings.rule {
+            Rule::Storkey => {
+                pairs.iter().for_each(|pair| add_storkey(&mut start, &pair.x.to_vec()));
+                Coupling::Dense(std::mem::replace(&mut start, Matrix::zeros(0, units)))
+            }
+            Rule::Projection => {
+                pairs.iter().for_each(|pair| add_to_basis(&mut start, pair.x.to_vec()));
+                Coupling::new((units, None), &vec![1.0; start.rows()], |_, block| {
+                    Matrix::from_rows(units, block.map(|row| start.row(row)))
+                })
+            }
+            Rule::Hebb | Rule::Covariance { .. } => {
+                let gains: Vec<f32> = pairs.iter().map(|pair| pair.retention as f32).collect();
+                Coupling::new((units, None), &gains, |_, block| {
+                    let mut patterns = Row::stack(units, pairs[block].iter().map(|pair| pair.x));
+                    if let Rule::Covariance { sparsity } = settings.rule {
+                        patterns
+                            .iter_mut()
+                            .flat_map(|row| &mut row[..units])
+                            .for_each(|unit| *unit = (*unit + 1.0) / 2.0 - sparsity);
+                    }
+                    patterns
+                })
+            }
+        };
+        Self { diagonal: coupling.diagonal(), settings, shape, coupling, basis: start }
+    }
+
+    fn is_sparse(&self) -> bool {
+        matches!(self.settings.rule, Rule::Covariance { .. })
+    }
+
+    /// The field that a stored pattern typically gives its own units.
+    fn gain(&self) -> f32 {
+        match self.settings.rule {
+            Rule::Hebb => self.shape.x.count as f32,
+            Rule::Covariance { sparsity } => (self.shape.x.count as f32 * sparsity * (1.0 - sparsity)).max(1.0),
+            Rule::Storkey | Rule::Projection => 1.0,
+        }
+    }
+
+    /// A field this close to θ is a tie, whatever the rounding. Whole numbers never are by mistake.
+    fn tie(&self) -> f32 {
+        (1e-5 * self.gain()).min(0.25)
+    }
+
+    /// States as the weights see them: 0/1 under the covariance rule.
+    fn activities(&self, mut states: Matrix) -> Matrix {
+        if self.is_sparse() {
+            let units = self.shape.x.count;
+            states.iter_mut().flat_map(|row| &mut row[..units]).for_each(|unit| *unit = (*unit + 1.0) / 2.0);
+        }
+        states
+    }
+
+    /// Ws − θ for each row.
+    fn fields(&self, activities: &Matrix) -> Matrix {
+        let mut fields = self.coupling.fields(Side::X, activities);
+        for (fields, activities) in fields.iter_mut().zip(activities.iter()) {
+            for (((field, activity), own), bias) in
+                fields.iter_mut().zip(activities).zip(&self.diagonal).zip(&self.settings.bias)
+            {
+                *field = *field - own * activity - bias;
+            }
+        }
+        fields
+    }
+
+    fn is_fixed(&self, state: &[f32], fields: &[f32]) -> bool {
+        let (units, tie) = (self.shape.x.count, self.tie());
+        state[..units].iter().zip(fields).fold(true, |fixed, (&unit, &field)| fixed & (unit == threshold(field, tie)))
+    }
+
+    /// Gives each run the fields and the energy of its state.
+    fn measure(&self, mut runs: Vec<&mut Run<Vec<f32>>>) {
+        let activities =
+            self.activities(Matrix::from_rows(self.shape.x.count, runs.iter().map(|run| &run.layers[0][..])));
+        for ((run, fields), state) in runs.iter_mut().zip(self.fields(&activities).iter()).zip(activities.iter()) {
+            run.energy = Some((precise_dot(state, &self.settings.bias) - precise_dot(state, fields)) / 2.0);
+            run.carried = fields.to_vec();
+        }
+    }
+
+    fn sweep(&self, state: &mut [f32], order: impl Iterator<Item = usize>) {
+        let (tie, step) = (self.tie(), if self.is_sparse() { 0.5 } else { 1.0 });
+        let activities = self.activities(Matrix::from_rows(self.shape.x.count, [&*state].into_iter()));
+        let activities = activities.row(0);
+        let mut follower = self.coupling.follow(activities);
+        for unit in order {
+            let field = follower.field(unit) - self.diagonal[unit] * activities[unit] - self.settings.bias[unit];
+            let change = threshold(field, tie) - state[unit];
+            if change != 0.0 {
+                state[unit] = threshold(field, tie);
+                follower.change(unit, change * step);
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn threshold(field: f32, tie: f32) -> f32 {
+    if field >= -tie { 1.0 } else { -1.0 }
+}
+
+impl Network for Hopfield {
+    fn shape(&self) -> Shape {
+        self.shape
+    }
+
+    fn recall(&self, recall: &Recall) -> Vec<Settled> {
+        let (units, tie) = (self.shape.x.count, self.tie());
+        let mut random = ChaCha8Rng::seed_from_u64(recall.options.seed);
+        let mut order: Vec<usize> = (0..units).collect();
+        let mut is_first = true;
+        iterate(
+            recall,
+            self.shape,
+            recall.options.max_steps.unwrap_or(MOST_STEPS),
+            false,
+            |runs: &mut [Run<Vec<f32>>]| {
+                if std::mem::take(&mut is_first) {
+                    for run in runs.iter_mut().filter(|_| self.is_sparse()) {
+                        let unknown = (0..units).filter(|&unit| !bit(&run.cue.probe.known, unit));
+                        unknown.for_each(|unit| run.layers[0][unit] = -1.0);
+                    }
+                    self.measure(runs.iter_mut().collect());
+                }
+                let mut moving: Vec<_> =
+                    runs.iter_mut().filter(|run| !self.is_fixed(&run.layers[0], &run.carried)).collect();
+                if moving.is_empty() {
+                    return;
+                }
+                order.shuffle(&mut random);
+                for run in &mut moving {
+                    let mut pinned = vec![false; units];
+                    run.cue.pins[0].iter().for_each(|&(unit, _)| pinned[unit as usize] = true);
+                    let free = order.iter().copied().filter(|&unit| !pinned[unit]);
+                    match recall.options.dynamics {
+                        Some(Dynamics::Sync) => {
+                            free.for_each(|unit| run.layers[0][unit] = threshold(run.carried[unit], tie))
+                        }
+                        _ => self.sweep(&mut run.layers[0], free),
+                    }
+                }
+                self.measure(moving);
+            },
+        )
+    }
+
+    fn strength(&self, stored: &Stored, slot: usize) -> f32 {
+        let pattern = self.activities(Row::stack(self.shape.x.count, [stored.x.row(slot)].into_iter()));
+        let mut fields = self.fields(&pattern);
+        fields.row_mut(0).iter_mut().zip(&self.settings.bias).for_each(|(field, bias)| *field += bias);
+        strength(fields.row(0), self.gain(), pattern.row(0))
+    }
+
+    fn weights(&self) -> Option<(Matrix, Option<Matrix>)> {
+        let mut weights = self.coupling.to_dense();
+        weights.iter_mut().enumerate().for_each(|(unit, row)| row[unit] = 0.0);
+        Some((weights, None))
+    }
+
+    /// Energy only falls, so a pattern that is left is never regained.
+    fn recalls(&self, pairs: &[Pair], _: &(dyn Fn(&Settled) -> bool + Sync)) -> Vec<bool> {
+        in_blocks(pairs, self.shape.area().min(2 * pairs.len() * self.shape.x.count), |pairs| {
+            let states = Row::stack(self.shape.x.count, pairs.iter().map(|pair| pair.x));
+            let fields = self.fields(&self.activities(states.clone()));
+            states.iter().zip(fields.iter()).map(|(state, fields)| self.is_fixed(state, fields)).collect()
+        })
+    }
+
+    fn extended(&self, pairs: &[Pair]) -> Option<Box<dyn Network>> {
+        let start = match (self.settings.rule, &self.coupling) {
+            (Rule::Storkey, Coupling::Dense(weights)) => weights.clone(),
+            (Rule::Projection, _) => self.basis.clone(),
+            _ => return None,
+        };
+        Some(Box::new(Self::learn(self.settings.clone(), self.shape, start, pairs)))
+    }
+}
