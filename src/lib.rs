@@ -22,5 +22,9 @@ mod layers;
 mod linalg;
 pub mod memory;
 mod models;
+#[cfg(feature = "server")]
+pub mod registry;
+#[cfg(feature = "server")]
+pub mod store;
 
 pub use error::{Error, ErrorKind};

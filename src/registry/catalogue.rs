@@ -1,0 +1,201 @@
+//! Creating, describing, deleting and expiring memories. None of it loads one.
+
+use std::borrow::Cow;
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use uuid::Uuid;
+
+use super::error::check_name;
+use super::loaded::{Loaded, Log, head_after_write};
+use super::queue::{is_heavy, isolate};
+use super::{Error, Idempotency, Outcome, Registry, Running};
+use crate::memory::{Memory, MemoryInfo, Settings};
+use crate::store::{self, Action, Commit, Entry, Head, Receipt};
+
+/// The work of reading one byte of a snapshot.
+const IMPORT_WORK_PER_BYTE: u64 = 10;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Created {
+    pub info: MemoryInfo,
+    /// False if the memory existed with the same settings.
+    pub new: bool,
+}
+
+/// One page of memories, in order of name.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct MemoryPage {
+    pub memories: Vec<MemoryInfo>,
+    /// Pass this as `after` for the next page. It is null on the last one.
+    #[schema(required)]
+    pub next: Option<String>,
+}
+
+impl Registry {
+    /// Creates a memory, under a UUID if no name is given.
+    pub async fn create(
+        &self,
+        name: Option<&str>,
+        settings: &Settings,
+        key: Option<Idempotency>,
+    ) -> Result<Outcome<Created>, Error> {
+        name.map(check_name).transpose()?;
+        let memory = Memory::new(settings, self.0.limits)?;
+        let key = key.map(|key| key.within(&name_scope(name.unwrap_or_default())));
+        let name = name.map_or_else(|| Uuid::new_v4().to_string(), String::from);
+        self.add(name, memory, true, key).await
+    }
+
+    /// Creates a memory from a snapshot file.
+    pub async fn import(
+        &self,
+        name: &str,
+        snapshot: Bytes,
+        key: Option<Idempotency>,
+    ) -> Result<Outcome<Created>, Error> {
+        check_name(name)?;
+        let (limits, work) = (self.0.limits, snapshot.len() as u64 * IMPORT_WORK_PER_BYTE);
+        let memory = self.run(work, move || Memory::from_snapshot(&snapshot, limits)).await??;
+        self.add(name.into(), memory, false, key.map(|key| key.within(&name_scope(name)))).await
+    }
+
+    async fn add(
+        &self,
+        name: String,
+        memory: Memory,
+        accept_same: bool,
+        key: Option<Idempotency>,
+    ) -> Result<Outcome<Created>, Error> {
+        let (registry, heavy) = (self.clone(), is_heavy(memory.bytes()));
+        let adding = async move { registry.add_to_store(name, memory, accept_same, key).await };
+        self.outlive_client(isolate(heavy, adding)).await
+    }
+
+    async fn add_to_store(
+        &self,
+        name: String,
+        memory: Memory,
+        accept_same: bool,
+        key: Option<Idempotency>,
+    ) -> Result<Outcome<Created>, Error> {
+        let settings = memory.settings();
+        loop {
+            let existing = self.0.store.entry(&name).await.map_err(Error::in_memory(&name))?;
+            if let Some(first) = self.replay(key.as_ref()).await? {
+                return Ok(first);
+            }
+            match existing {
+                Some(entry) if entry.head.has_expired() => {
+                    self.remove(&name, entry.head, Action::Expire, None).await?;
+                }
+                Some(entry) => {
+                    let info = describe(entry)?;
+                    if !(accept_same && info.settings.same_as(settings)) {
+                        return Err(Error::Exists(name));
+                    }
+                    return Ok(Outcome { reply: Created { info, new: false }, replayed: false });
+                }
+                None => {}
+            }
+            let reply = Created { info: info_of(&name, &memory), new: true };
+            let head = head_after_write(Uuid::new_v4().simple().to_string(), &memory, memory.revision());
+            let mut log = Log { expires_at: head.expires_at, ..Log::default() };
+            let _loading = self.0.loading.lock(&name).await;
+            let committed = {
+                let snapshot = memory.snapshot();
+                log.add(head.revision, true, snapshot.len());
+                let settings = serde_json::to_string(settings).expect("settings serialise");
+                let commit = Commit {
+                    name: name.clone(),
+                    head: head.clone(),
+                    action: Action::Create { settings, items: memory.len() },
+                    record: snapshot.parts().map(Cow::from).collect(),
+                    receipt: key.as_ref().map(|key| key.receipt(&reply)),
+                };
+                self.commit(commit, None).await?
+            };
+            if committed {
+                let bytes = memory.bytes();
+                self.0.cache.insert(&name, &Loaded::new(head.uid, memory, log), bytes);
+                return Ok(Outcome { reply, replayed: false });
+            }
+        }
+    }
+
+    pub async fn info(&self, name: &str) -> Result<MemoryInfo, Error> {
+        check_name(name)?;
+        let entry = self.0.store.entry(name).await.map_err(Error::in_memory(name))?;
+        describe(entry.filter(|entry| !entry.head.has_expired()).ok_or_else(|| Error::NotFound(name.into()))?)
+    }
+
+    pub async fn list(&self, limit: usize, after: Option<&str>) -> Result<MemoryPage, Error> {
+        let after = after.filter(|after| !after.is_empty());
+        after.map(check_name).transpose()?;
+        let entries = self.0.store.list(after.unwrap_or_default(), limit.saturating_add(1)).await;
+        let mut entries = entries.map_err(Error::unavailable)?;
+        let more = entries.len() > limit;
+        entries.truncate(limit);
+        let next = entries.last().filter(|_| more).map(|entry| entry.name.clone());
+        let readable = |entry| describe(entry).inspect_err(|error| tracing::error!("{error}")).ok();
+        Ok(MemoryPage { memories: entries.into_iter().filter_map(readable).collect(), next })
+    }
+
+    pub async fn delete(&self, name: &str, key: Option<Idempotency>) -> Result<Outcome<()>, Error> {
+        check_name(name)?;
+        let key = key.map(|key| key.within(&name_scope(name)));
+        loop {
+            let head = self.0.store.head(name).await.map_err(Error::in_memory(name))?;
+            if let Some(first) = self.replay(key.as_ref()).await? {
+                return Ok(first);
+            }
+            let head = head.filter(|head| !head.has_expired()).ok_or_else(|| Error::NotFound(name.into()))?;
+            if self.remove(name, head, Action::Delete, key.as_ref().map(|key| key.receipt(&()))).await? {
+                return Ok(Outcome { reply: (), replayed: false });
+            }
+        }
+    }
+
+    /// Deletes some of the memories whose time is up. Returns whether there may be more.
+    pub(super) async fn expire(&self) -> Result<bool, Error> {
+        let expired = self.0.store.expired().await.map_err(Error::unavailable)?;
+        let removals: Vec<_> =
+            expired.into_iter().map(|entry| self.remove(&entry.name, entry.head, Action::Expire, None)).collect();
+        let mut removed_any = false;
+        for removal in removals {
+            removed_any |= removal.await?;
+        }
+        Ok(removed_any)
+    }
+
+    /// Starts at once. Returns false if another writer came first.
+    fn remove(&self, name: &str, head: Head, action: Action, receipt: Option<Receipt>) -> Running<bool> {
+        let (registry, name) = (self.clone(), name.to_owned());
+        self.outlive_client(async move {
+            let _loading = registry.0.loading.lock(&name).await;
+            let removed =
+                registry.commit(Commit { name: name.clone(), head, action, record: Vec::new(), receipt }, None).await;
+            registry.0.cache.remove(&name);
+            removed
+        })
+    }
+}
+
+/// Creating and deleting are about a name, whereas other writes are about one creation of it.
+fn name_scope(name: &str) -> String {
+    format!("name/{name}")
+}
+
+fn info_of(name: &str, memory: &Memory) -> MemoryInfo {
+    MemoryInfo::new(name.into(), memory.settings().clone(), memory.revision(), memory.len())
+}
+
+fn describe(Entry { name, head, items, settings }: Entry) -> Result<MemoryInfo, Error> {
+    match serde_json::from_str(&settings) {
+        Ok(settings) => Ok(MemoryInfo::new(name, settings, head.revision, items)),
+        Err(error) => {
+            Err(Error::in_memory(&name)(store::Error::Damaged(format!("its settings cannot be read ({error})"))))
+        }
+    }
+}

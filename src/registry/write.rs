@@ -1,0 +1,216 @@
+//! A write is plan, commit, apply.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::loaded::{Loaded, head_after_write};
+use super::queue::{catch_panic, is_heavy, isolate};
+use super::{Error, Idempotency, Outcome, Registry};
+use crate::memory::{Change, DecayRequest, Memory, TrainReply, TrainRequest, Written};
+use crate::store::{self, Action, Commit, Head, Receipt, Turn};
+
+/// How long a turn may idle beyond what planning is expected to take.
+const TURN_MARGIN: Duration = Duration::from_secs(5);
+
+type Key = Option<Idempotency>;
+
+impl Registry {
+    pub async fn train(&self, name: &str, request: TrainRequest, key: Key) -> Result<Outcome<TrainReply>, Error> {
+        self.write(name, key, request, Memory::train_work, Memory::plan_train).await
+    }
+
+    pub async fn decay(&self, name: &str, request: DecayRequest, key: Key) -> Result<Outcome<Written>, Error> {
+        self.write(name, key, request, one_pass, |memory, request| memory.plan_decay(request).map(with_reply)).await
+    }
+
+    pub async fn reset(&self, name: &str, key: Key) -> Result<Outcome<Written>, Error> {
+        self.write(name, key, (), one_pass, |memory, ()| Ok(with_reply(memory.plan_reset()))).await
+    }
+
+    pub async fn forget(&self, name: &str, id: &str, key: Key) -> Result<Outcome<Written>, Error> {
+        // The weights are rebuilt from every other item.
+        let work = |memory: &Memory, _: &String| (memory.bytes() as u64).saturating_mul(memory.len() as u64 + 1);
+        self.write(name, key, id.to_owned(), work, |memory, id| memory.plan_forget(id).map(with_reply)).await
+    }
+
+    /// Trains `into` on the items of `name`, oldest first.
+    pub async fn consolidate(&self, name: &str, into: &str, key: Key) -> Result<Outcome<TrainReply>, Error> {
+        let request = self.read(name, (), one_pass, |memory, ()| Ok(memory.as_training())).await?;
+        self.train(into, request, key).await
+    }
+
+    async fn write<I: Send + Sync + 'static, R: Serialize + DeserializeOwned + Send + 'static>(
+        &self,
+        name: &str,
+        key: Key,
+        input: I,
+        work: fn(&Memory, &I) -> u64,
+        plan: Plan<I, R>,
+    ) -> Result<Outcome<R>, Error> {
+        let mut loaded = self.current(name).await?;
+        let work = {
+            let memory = loaded.memory.read().await;
+            catch_panic(|| work(&memory, &input))?
+        };
+        // Admitted first, so that heavy writes waiting for one memory count against the queue.
+        let ticket = self.0.queue.admit(work)?;
+        let writing = Arc::new(self.0.writing.lock(name).await);
+        loaded = match self.0.cache.get(name) {
+            Some(latest) => latest,
+            None => self.current(name).await?,
+        };
+        let input = Arc::new(input);
+        let mut turn = None;
+        loop {
+            let key = key.as_ref().map(|key| key.within(&loaded.uid));
+            if let Some(first) = self.replay(key.as_ref()).await? {
+                return Ok(first);
+            }
+            let started = Instant::now();
+            let input = input.clone();
+            let planning = loaded.read(&ticket, move |memory| {
+                let (change, reply) = plan(memory, &input)?;
+                Ok((change, key.map(|key| key.receipt(&reply)), reply))
+            });
+            let (change, receipt, reply) = planning.await?;
+            let gate = loaded.gate.clone().write_owned().await;
+            let patience = TURN_MARGIN + 3 * started.elapsed();
+
+            let heavy = !ticket.is_in_line() || change.is_whole() && is_heavy(loaded.memory.read().await.bytes());
+            let step = Step { registry: self.clone(), name: name.into(), loaded };
+            let (writing, turn_taken) = (writing.clone(), turn.take());
+            let committed = self.outlive_client(async move {
+                let _writing = writing;
+                let applying = step.clone();
+                let applied = isolate(heavy, async move {
+                    let _gate = gate;
+                    applying.commit_and_apply(change, receipt, turn_taken).await
+                });
+                step.settle(applied.await).await
+            });
+            if committed.await? {
+                return Ok(Outcome { reply, replayed: false });
+            }
+            turn = self.wait_for_turn(name, patience).await?;
+            loaded = self.current(name).await?;
+        }
+    }
+
+    /// After losing a race to another replica, makes sure of winning the next. Otherwise a stream of
+    /// short writes could starve a long one.
+    async fn wait_for_turn(&self, name: &str, patience: Duration) -> Result<Option<Turn>, Error> {
+        while self.0.store.is_shared() {
+            match self.0.store.take_turn(name, patience).await {
+                Err(store::Error::Conflict) => {}
+                taken => return taken.map(Some).map_err(Error::unavailable),
+            }
+        }
+        Ok(None)
+    }
+
+    /// Returns false if another writer came first.
+    pub(super) async fn commit(&self, commit: Commit<'_>, turn: Option<Turn>) -> Result<bool, Error> {
+        let (name, started) = (commit.name.clone(), Instant::now());
+        match self.0.store.commit(commit, turn).await {
+            Ok(()) => {
+                if let Some(observe) = &self.0.on_commit {
+                    observe(started.elapsed());
+                }
+                Ok(true)
+            }
+            Err(store::Error::Conflict) => Ok(false),
+            Err(error) => Err(Error::in_memory(&name)(error)),
+        }
+    }
+}
+
+type Plan<I, R> = fn(&Memory, &I) -> Result<(Change, R), crate::Error>;
+
+fn one_pass<I>(memory: &Memory, _: &I) -> u64 {
+    memory.bytes() as u64
+}
+
+fn with_reply(change: Change) -> (Change, Written) {
+    let written = change.written();
+    (change, written)
+}
+
+/// The part of a write that goes on when its client has left.
+#[derive(Clone)]
+struct Step {
+    registry: Registry,
+    name: String,
+    loaded: Arc<Loaded>,
+}
+
+impl Step {
+    /// Returns the memory's new size, or `None` if another writer came first.
+    async fn commit_and_apply(
+        self,
+        change: Change,
+        receipt: Option<Receipt>,
+        turn: Option<Turn>,
+    ) -> Result<Option<usize>, Error> {
+        let Self { registry, name, loaded } = self;
+        let Written { revision, items } = change.written();
+        let head = head_after_write(loaded.uid.clone(), &*loaded.memory.read().await, revision);
+        let (whole, expires_at) = (change.is_whole(), head.expires_at);
+        let bytes = {
+            let encoded = change.encode();
+            let action = Action::Advance { items, whole, erases: change.erases() };
+            let commit = Commit { name, head, action, record: encoded.parts().map(Cow::from).collect(), receipt };
+            if !registry.commit(commit, turn).await? {
+                return Ok(None);
+            }
+            encoded.len()
+        };
+        let mut memory = loaded.memory.write().await;
+        memory.apply(change);
+        let mut log = loaded.log.lock().unwrap();
+        log.add(revision, whole, bytes);
+        log.expires_at = expires_at;
+        Ok(Some(memory.bytes()))
+    }
+
+    /// Leaves the cache in agreement with the store, whatever became of the commit.
+    async fn settle(self, applied: Result<Option<usize>, Error>) -> Result<bool, Error> {
+        let inner = &self.registry.0;
+        let agrees = match applied {
+            Ok(Some(bytes)) => inner.cache.resize(&self.name, &self.loaded, bytes),
+            Ok(None) => inner.store.is_shared(),
+            Err(_) => false,
+        };
+        if !agrees {
+            self.registry.unload(&self.name).await;
+        }
+        let Some(bytes) = applied? else { return Ok(false) };
+        if self.loaded.log().is_long() {
+            // Taken now, ahead of the next write, so that one compaction is started and not several.
+            let gate = self.loaded.gate.clone().read_owned().await;
+            let registry = self.registry.clone();
+            let compacting = isolate(is_heavy(bytes), async move {
+                let _gate = gate;
+                self.compact().await
+            });
+            drop(registry.outlive_client(async move {
+                compacting.await.inspect_err(|error| tracing::warn!(%error, "compaction failed"))
+            }));
+        }
+        Ok(true)
+    }
+
+    async fn compact(self) -> Result<bool, Error> {
+        let Self { registry, name, loaded } = self;
+        let memory = loaded.memory.read().await;
+        let snapshot = memory.snapshot();
+        // Even if it fails: on a full disk, not every write should try again.
+        loaded.log.lock().unwrap().compacted(snapshot.len());
+        let head = Head { uid: loaded.uid.clone(), revision: memory.revision(), expires_at: None };
+        let record = snapshot.parts().map(Cow::from).collect();
+        registry.commit(Commit { name, head, action: Action::Compact, record, receipt: None }, None).await
+    }
+}

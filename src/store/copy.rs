@@ -1,0 +1,162 @@
+//! Copies a store as it is at one instant, while servers go on using it.
+
+use std::path::Path;
+
+use futures_util::TryStreamExt;
+use sqlx::{AnyConnection, Connection, Row};
+
+use super::commit::{insert_memory, insert_receipt};
+use super::location::{Location, beside};
+use super::pool::Lease;
+use super::record::Chunk;
+use super::{Entry, Error, OpenError, Receipt, Store, schema};
+
+/// What a copy holds.
+#[derive(Debug)]
+pub struct Copied {
+    /// Names the copy, without credentials.
+    pub target: String,
+    pub memories: u64,
+    /// Memories with a record that fails its checksum. They are copied as they are.
+    pub damaged: Vec<String>,
+}
+
+/// Copies a store of either kind to a new SQLite file, which appears only once it is complete.
+pub async fn backup(store: &str, file: &Path) -> Result<Copied, OpenError> {
+    let refuse = |reason| Location::File(file.into()).refuse(reason);
+    if file.exists() || beside(file, "-wal").exists() {
+        return Err(refuse(Error::Failed("it exists already, or its log does; name a new file".into())));
+    }
+    let partial = beside(file, &format!(".{}.partial", std::process::id()));
+    let copied = copy(&Location::parse(store)?, &Location::File(partial.clone()), &refuse).await;
+    let copied = copied.and_then(|copied| {
+        publish(&partial, file).map_err(refuse)?;
+        Ok(Copied { target: file.display().to_string(), ..copied })
+    });
+    for suffix in ["", "-wal", "-shm", "-lock"] {
+        let _ = std::fs::remove_file(beside(&partial, suffix));
+    }
+    copied
+}
+
+fn publish(partial: &Path, file: &Path) -> Result<(), Error> {
+    // SQLite removes the log once all of it is in the file.
+    if beside(partial, "-wal").exists() {
+        return Err(Error::Failed("it could not be written in full; is the disk full?".into()));
+    }
+    std::fs::rename(partial, file)?;
+    #[cfg(unix)]
+    if let Some(directory) = file.canonicalize()?.parent() {
+        std::fs::File::open(directory)?.sync_all()?;
+    }
+    Ok(())
+}
+
+/// Adds every memory of one store to another: all of them, or none if a name is taken.
+pub async fn migrate(from: &str, to: &str) -> Result<Copied, OpenError> {
+    let (from, to) = (Location::parse(from)?, Location::parse(to)?);
+    if let Location::Ram = to {
+        return Err(to.refuse(Error::Failed("a copy there would be gone at once".into())));
+    }
+    // A running server would go on to acknowledge writes that the copy lacks.
+    let _claim = match &from {
+        Location::File(path) if path.exists() => from.claim().map_err(|reason| from.refuse(reason))?,
+        _ => None,
+    };
+    copy(&from, &to, &|reason| to.refuse(reason)).await
+}
+
+enum Fault {
+    Source(Error),
+    Target(Error),
+}
+
+impl From<sqlx::Error> for Fault {
+    fn from(error: sqlx::Error) -> Self {
+        Self::Source(error.into())
+    }
+}
+
+async fn copy(
+    from: &Location,
+    to: &Location,
+    refuse_target: &(impl Fn(Error) -> OpenError + Sync),
+) -> Result<Copied, OpenError> {
+    let mut source = begin_reading(from).await.map_err(|reason| from.refuse(reason))?;
+    let target = Store::open_at(to).await.map_err(refuse_target)?;
+    let copied = transfer(&mut source, &target).await;
+    let _ = source.close().await;
+    target.close().await;
+    copied.map_err(|fault| match fault {
+        Fault::Source(reason) => from.refuse(reason),
+        Fault::Target(reason) => refuse_target(reason),
+    })
+}
+
+async fn begin_reading(location: &Location) -> Result<AnyConnection, Error> {
+    let postgres = location.is_postgres();
+    let mut connection = location.connect_to_inspect().await?;
+    let begin = if postgres {
+        "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL idle_in_transaction_session_timeout = 0"
+    } else {
+        "BEGIN"
+    };
+    sqlx::raw_sql(begin).execute(&mut connection).await?;
+    if !schema::exists(&mut connection, postgres).await? {
+        return Err(Error::Failed("it holds no memories: no server has used it".into()));
+    }
+    Ok(connection)
+}
+
+async fn transfer(source: &mut AnyConnection, target: &Store) -> Result<Copied, Fault> {
+    let mut lease = target.writer.pool.take().await.map_err(Fault::Target)?;
+    lease.begin().await.map_err(Fault::Target)?;
+    let copied = Copied {
+        target: target.describe().into(),
+        memories: copy_catalogue(source, &mut lease).await?,
+        damaged: copy_records(source, &mut lease).await?,
+    };
+    let mut receipts = sqlx::query("SELECT * FROM recency_receipts").fetch(source);
+    while let Some(row) = receipts.try_next().await? {
+        let receipt = Receipt::from_row(&row).map_err(Fault::Source)?;
+        lease.execute(insert_receipt(&receipt, row.try_get("written_at")?)).await.map_err(Fault::Target)?;
+    }
+    lease.commit().await.map_err(Fault::Target)?;
+    Ok(copied)
+}
+
+async fn copy_catalogue(source: &mut AnyConnection, target: &mut Lease) -> Result<u64, Fault> {
+    let mut memories = 0;
+    let mut rows = sqlx::query("SELECT * FROM recency_memories").fetch(source);
+    while let Some(row) = rows.try_next().await? {
+        let Entry { name, head, items, settings } = Entry::from_row(&row).map_err(Fault::Source)?;
+        if target.execute(insert_memory(&name, &head, items, &settings)).await.map_err(Fault::Target)? == 0 {
+            return Err(Fault::Target(Error::Failed(format!(
+                "it has a memory named {name:?} already; nothing was copied"
+            ))));
+        }
+        memories += 1;
+    }
+    Ok(memories)
+}
+
+/// Returns the names of the damaged memories.
+async fn copy_records(source: &mut AnyConnection, target: &mut Lease) -> Result<Vec<String>, Fault> {
+    let mut damaged_uids = std::collections::BTreeSet::new();
+    let mut rows = sqlx::query("SELECT * FROM recency_records").fetch(&mut *source);
+    while let Some(row) = rows.try_next().await? {
+        let uid: String = row.try_get("uid")?;
+        let chunk = Chunk::from_row(&row).map_err(Fault::Source)?;
+        if !chunk.is_intact(&uid) {
+            damaged_uids.insert(uid.clone());
+        }
+        chunk.insert(target, &uid).await.map_err(Fault::Target)?;
+    }
+    drop(rows);
+    let mut names = Vec::new();
+    for uid in damaged_uids {
+        let name = sqlx::query_scalar("SELECT name FROM recency_memories WHERE uid = $1").bind(uid);
+        names.extend::<Option<String>>(name.fetch_optional(&mut *source).await?);
+    }
+    Ok(names)
+}

@@ -1,0 +1,140 @@
+//! Records, and the checksummed chunks that they are stored as.
+
+use sqlx::Row;
+use sqlx::any::AnyRow;
+use twox_hash::XxHash3_64;
+
+use super::Error;
+use super::pool::Lease;
+
+/// What one of SQLite's 4096-byte overflow pages holds.
+const OVERFLOW_PAGE: usize = 4092;
+pub(super) const CHUNK: usize = 64 * OVERFLOW_PAGE;
+
+/// A snapshot or a change, read back and verified.
+pub struct Record {
+    pub revision: u64,
+    /// A snapshot, which needs no earlier record.
+    pub whole: bool,
+    pub bytes: Vec<u8>,
+}
+
+/// One row of `recency_records`.
+pub(super) struct Chunk {
+    pub revision: i64,
+    pub start: i64,
+    size: i64,
+    whole: i64,
+    checksum: i64,
+    bytes: Vec<u8>,
+}
+
+impl Chunk {
+    /// Covers the chunk's place too, so that a misplaced chunk is a damaged one.
+    fn checksum(&self, uid: &str) -> i64 {
+        let place = [self.revision, self.start, self.size, self.whole].map(i64::to_le_bytes);
+        let seed = XxHash3_64::oneshot_with_seed(XxHash3_64::oneshot(uid.as_bytes()), place.as_flattened());
+        XxHash3_64::oneshot_with_seed(seed, &self.bytes).cast_signed()
+    }
+
+    pub fn from_row(row: &AnyRow) -> Result<Self, Error> {
+        Ok(Self {
+            revision: row.try_get("revision")?,
+            start: row.try_get("start")?,
+            size: row.try_get("size")?,
+            whole: row.try_get("whole")?,
+            checksum: row.try_get("checksum")?,
+            bytes: row.try_get("bytes")?,
+        })
+    }
+
+    pub fn is_intact(&self, uid: &str) -> bool {
+        self.checksum == self.checksum(uid)
+    }
+
+    pub async fn insert(self, lease: &mut Lease, uid: &str) -> Result<(), Error> {
+        let padding = if lease.is_postgres() { 0 } else { padding(self.bytes.len()) };
+        let insert = sqlx::query("INSERT INTO recency_records VALUES ($1, $2, $3, $4, $5, $6, $7, $8)")
+            .bind(uid)
+            .bind(self.revision)
+            .bind(self.start)
+            .bind(self.size)
+            .bind(self.whole)
+            .bind(self.checksum)
+            .bind(vec![0_u8; padding])
+            .bind(self.bytes);
+        lease.execute(insert).await.map(drop)
+    }
+}
+
+/// How many zeros must come before `len` bytes for SQLite to keep all of those on overflow pages.
+///
+/// `secure_delete` wipes overflow pages, but not the stale copies of rows that rebalancing leaves
+/// in b-tree pages. A long row keeps in its b-tree page whatever does not fill whole overflow
+/// pages, if that is at least 489 bytes (<https://www.sqlite.org/fileformat2.html#b_tree_pages>).
+fn padding(len: usize) -> usize {
+    512 + len.next_multiple_of(OVERFLOW_PAGE) - len
+}
+
+/// Stores the concatenation of `parts`, copying one chunk at a time.
+pub(super) async fn write(
+    lease: &mut Lease,
+    uid: &str,
+    revision: i64,
+    whole: bool,
+    parts: &[impl AsRef<[u8]>],
+) -> Result<(), Error> {
+    let size: usize = parts.iter().map(|part| part.as_ref().len()).sum();
+    let mut parts = parts.iter();
+    let mut rest: &[u8] = &[];
+    for start in (0..size).step_by(CHUNK) {
+        let len = CHUNK.min(size - start);
+        let mut bytes = Vec::with_capacity(len);
+        while bytes.len() < len {
+            if rest.is_empty() {
+                rest = parts.next().expect("the parts add up to size").as_ref();
+            }
+            let (taken, left) = rest.split_at(rest.len().min(len - bytes.len()));
+            bytes.extend_from_slice(taken);
+            rest = left;
+        }
+        let mut chunk =
+            Chunk { revision, start: start as i64, size: size as i64, whole: whole.into(), checksum: 0, bytes };
+        chunk.checksum = chunk.checksum(uid);
+        chunk.insert(lease, uid).await?;
+    }
+    Ok(())
+}
+
+/// Reads in one statement, which sees a compaction whole or not at all.
+pub(super) async fn read(lease: &mut Lease, uid: &str, from: u64) -> Result<Vec<Record>, Error> {
+    let query = sqlx::query(
+        "SELECT revision, start, size, whole, checksum, bytes FROM recency_records
+         WHERE uid = $1 AND revision >= $2 ORDER BY revision, start",
+    );
+    let incomplete = |revision| Error::Damaged(format!("a part of the record of revision {revision} is missing"));
+    let mut records = Vec::new();
+    let mut open: Option<Record> = None;
+    lease
+        .each_row(query.bind(uid).bind(from.cast_signed()), |row| {
+            let chunk = Chunk::from_row(&row)?;
+            let revision = chunk.revision.cast_unsigned();
+            if !chunk.is_intact(uid) {
+                return Err(Error::Damaged(format!("the record of revision {revision} fails its checksum")));
+            }
+            let size = chunk.size as usize;
+            let record = open.get_or_insert_with(|| Record {
+                revision,
+                whole: chunk.whole != 0,
+                bytes: Vec::with_capacity(size),
+            });
+            if (record.revision, record.bytes.len()) != (revision, chunk.start as usize) {
+                return Err(incomplete(record.revision));
+            }
+            record.bytes.extend_from_slice(&chunk.bytes);
+            records.extend(open.take_if(|record| record.bytes.len() == size));
+            Ok(())
+        })
+        .await?;
+    open.map_or(Ok(records), |record| Err(incomplete(record.revision)))
+}
