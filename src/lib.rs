@@ -17,6 +17,8 @@
 //! # Ok::<(), recency::Error>(())
 //! ```
 
+#[cfg(feature = "cli")]
+pub mod cli;
 mod error;
 mod layers;
 mod linalg;
@@ -24,6 +26,8 @@ pub mod memory;
 mod models;
 #[cfg(feature = "server")]
 pub mod registry;
+#[cfg(feature = "server")]
+pub mod server;
 #[cfg(feature = "server")]
 pub mod store;
 

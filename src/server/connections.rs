@@ -1,0 +1,146 @@
+//! The accept loop: a cap on connections, timeouts on slow clients, and draining at shutdown.
+
+use std::io::{self, IoSlice};
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use axum::Router;
+use hyper::server::conn::http1;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::service::TowerToHyperService;
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, ReadBuf};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::{Semaphore, watch};
+use tokio::time::{sleep, timeout};
+
+use super::Options;
+use super::pace::Pace;
+
+const MAX_HEADER_BYTES: usize = 64 << 10;
+
+/// Serves `router` until `shutdown` completes, then waits for the requests in flight.
+pub async fn serve(listener: TcpListener, router: Router, options: &Options, shutdown: impl Future<Output = ()>) {
+    let mut http = http1::Builder::new();
+    http.timer(TokioTimer::new()).header_read_timeout(options.client_timeout).max_header_size(MAX_HEADER_BYTES);
+    let places = Arc::new(Semaphore::new(options.connections as usize));
+    let stop = watch::Sender::new(());
+
+    let accept_all = async {
+        while let Ok(place) = Arc::clone(&places).acquire_owned().await {
+            let socket = Socket { stream: accept(&listener).await, pace: Pace::new(options.client_timeout) };
+            let service = TowerToHyperService::new(router.clone());
+            let connection = http.serve_connection(TokioIo::new(socket), service);
+            let stopping = stop.subscribe();
+            tokio::spawn(async move {
+                converse(connection, stopping).await;
+                drop(place);
+            });
+        }
+    };
+    tokio::select! {
+        () = accept_all => {}
+        () = shutdown => {}
+    }
+
+    drop(listener);
+    stop.send_replace(());
+    if timeout(options.shutdown_timeout, stop.closed()).await.is_err() {
+        tracing::warn!(connections = stop.receiver_count(), "stopping with requests unanswered");
+    }
+}
+
+async fn accept(listener: &TcpListener) -> TcpStream {
+    loop {
+        match listener.accept().await {
+            Ok((stream, _)) => {
+                // This fails only on a connection that is already dead.
+                let _ = stream.set_nodelay(true);
+                return stream;
+            }
+            Err(error) if error.kind() == io::ErrorKind::ConnectionAborted => {}
+            // Usually the process is out of file descriptors until some connection closes.
+            Err(error) => {
+                tracing::error!(%error, "cannot accept a connection");
+                sleep(Duration::from_millis(500)).await;
+            }
+        }
+    }
+}
+
+type Connection = http1::Connection<TokioIo<Socket>, TowerToHyperService<Router>>;
+
+async fn converse(mut connection: Connection, mut stopping: watch::Receiver<()>) {
+    let ended = tokio::select! {
+        biased;
+        ended = &mut connection => ended,
+        _ = stopping.changed() => {
+            Pin::new(&mut connection).graceful_shutdown();
+            (&mut connection).await
+        }
+    };
+    match ended {
+        Ok(()) => linger(connection.into_parts().io.into_inner().stream).await,
+        Err(error) => tracing::debug!(%error, "connection dropped"),
+    }
+}
+
+/// Discards what the client is still sending. Closing on unread bytes resets the connection, and a
+/// client that sends its whole body before it reads would never see why that body was refused.
+async fn linger(mut stream: TcpStream) {
+    let mut discarded = vec![0; 16 << 10];
+    let drain =
+        async { while let Ok(Ok(1..)) = timeout(Duration::from_millis(250), stream.read(&mut discarded)).await {} };
+    let _ = timeout(Duration::from_secs(5), drain).await;
+}
+
+/// A stream whose writes fail once the client takes a reply too slowly.
+struct Socket {
+    stream: TcpStream,
+    pace: Pace,
+}
+
+impl AsyncRead for Socket {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        buffer: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.stream).poll_read(context, buffer)
+    }
+}
+
+impl AsyncWrite for Socket {
+    fn poll_write(self: Pin<&mut Self>, context: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
+        self.poll_write_vectored(context, &[IoSlice::new(bytes)])
+    }
+
+    fn poll_write_vectored(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        parts: &[IoSlice<'_>],
+    ) -> Poll<io::Result<usize>> {
+        match Pin::new(&mut self.stream).poll_write_vectored(context, parts) {
+            Poll::Pending if self.pace.is_overdue(context) => Poll::Ready(Err(io::ErrorKind::TimedOut.into())),
+            written => written.map_ok(|bytes| {
+                self.pace.progressed(bytes);
+                bytes
+            }),
+        }
+    }
+
+    fn is_write_vectored(&self) -> bool {
+        true
+    }
+
+    // hyper flushes once it has written all that it holds.
+    fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+        self.pace.finished();
+        Pin::new(&mut self.stream).poll_flush(context)
+    }
+
+    fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.stream).poll_shutdown(context)
+    }
+}

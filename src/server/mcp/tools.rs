@@ -1,0 +1,175 @@
+//! What the tools do: each is a REST request in an agent's words, with its reply cut short.
+
+use rmcp::model::JsonObject;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use super::arguments::{Create, DEFAULT_HALF_LIFE, DEFAULT_MEMORY, Forget, Kind, List, Recall, Remember};
+use crate::memory::{Memory, MemoryInfo, TrainRequest, from_json};
+use crate::registry::{self, Created};
+use crate::server::extract::Page;
+use crate::server::problem::{Code, Problem};
+use crate::server::{App, reply, routes};
+
+type Answer = Result<Value, Problem>;
+
+pub async fn call(app: &App, tool: &str, arguments: JsonObject) -> Answer {
+    let arguments = Value::Object(arguments);
+    match tool {
+        "create" => create(app, parse(arguments)?).await,
+        "remember" => remember(app, parse(arguments)?).await,
+        "recall" => recall(app, parse(arguments)?).await,
+        "forget" => forget(app, parse(arguments)?).await,
+        "list" => list(app, parse(arguments)?).await,
+        _ => Err(Problem::internal()),
+    }
+}
+
+async fn create(app: &App, arguments: Create) -> Answer {
+    let layer = |kind| match kind {
+        Kind::None => Value::Null,
+        Kind::Embedding => without_nulls(json!({"kind": kind, "size": arguments.dimensions})),
+        Kind::Text | Kind::Record => json!({"kind": kind}),
+    };
+    let (model, half_life) = match (arguments.permanent, arguments.half_life) {
+        (true, Some(_)) => return Err(invalid("a permanent memory has no half_life")),
+        // Unlike `bhm`, it does not fill up when nothing fades.
+        (true, None) => ("modern", None),
+        (false, half_life) => ("bhm", half_life.or(Some(DEFAULT_HALF_LIFE))),
+    };
+    let has_embedding = [arguments.cue_kind, arguments.value_kind].iter().any(|kind| matches!(kind, Kind::Embedding));
+    if has_embedding != arguments.dimensions.is_some() {
+        return Err(invalid("give dimensions for embeddings, and only for them"));
+    }
+    let settings = parse(json!({
+        "model": model,
+        "x": layer(arguments.cue_kind),
+        "y": layer(arguments.value_kind),
+        "half_life": half_life,
+        "ttl_seconds": arguments.ttl_seconds,
+    }))?;
+    let Created { info, new } = app.registry.create(Some(&arguments.memory), &settings, None).await?.reply;
+    let mut answer = brief_memory(&info);
+    answer["created"] = new.into();
+    Ok(answer)
+}
+
+async fn remember(app: &App, arguments: Remember) -> Answer {
+    let Remember { cue, value, id, payload, memory } = arguments;
+    let pair = without_nulls(json!({"x": cue, "y": value, "id": id, "payload": payload}));
+    let request: TrainRequest = parse(json!({"pairs": [pair]}))?;
+    let trained = match app.registry.train(&memory, request.clone(), None).await {
+        Err(error) if default_is_missing(&error, &memory) => {
+            create(app, Create { memory: memory.clone(), ..Create::default() }).await?;
+            app.registry.train(&memory, request, None).await?
+        }
+        trained => trained?,
+    };
+    app.metrics.trained(trained.reply.trials);
+    let reply = json!(trained.reply);
+    let pair = &reply["pairs"][0];
+    let unless_empty = |ids: &Value| ids.as_array().filter(|ids| !ids.is_empty()).cloned();
+    Ok(without_nulls(json!({
+        "id": pair["id"],
+        "learned": pair["learned"],
+        "replaced": unless_empty(&pair["replaced"]),
+        "lost": unless_empty(&reply["lost"]),
+    })))
+}
+
+async fn recall(app: &App, arguments: Recall) -> Answer {
+    let Recall { cue, value, top_k, threshold, memory } = arguments;
+    if cue.is_some() == value.is_some() {
+        return Err(invalid("give either cue or value"));
+    }
+    let request = parse(json!({"x": cue, "y": value, "top_k": top_k, "threshold": threshold}))?;
+    let brief = |memory: &Memory, request| {
+        let reply = json!(memory.recall(&request)?);
+        let mut answer = json!({"match": reply["match"].as_object().map(brief_item)});
+        if let Some(candidates) = reply.get("candidates") {
+            answer["candidates"] = brief_items(candidates);
+        }
+        Ok(answer)
+    };
+    match app.registry.read(&memory, request, Memory::recall_work, brief).await {
+        Err(error) if default_is_missing(&error, &memory) => Ok(json!({"match": null})),
+        answer => Ok(answer?),
+    }
+}
+
+async fn forget(app: &App, Forget { id, memory }: Forget) -> Answer {
+    app.registry.forget(&memory, &id, None).await?;
+    Ok(json!({"forgotten": id}))
+}
+
+async fn list(app: &App, List { memory, limit, after }: List) -> Answer {
+    let page = Page { limit, after }.checked()?;
+    let Some(memory) = memory else {
+        let page = app.registry.list(page.limit, page.after.as_deref()).await?;
+        let memories: Value = page.memories.iter().map(brief_memory).collect();
+        return Ok(without_nulls(json!({"memories": memories, "next": page.next})));
+    };
+    let brief = |memory: &Memory, page: Page| {
+        let page = json!(memory.items(page.limit, page.after.as_deref())?);
+        Ok(without_nulls(json!({"items": brief_items(&page["items"]), "next": page["next"]})))
+    };
+    match app.registry.read(&memory, page, routes::page_work, brief).await {
+        Err(error) if default_is_missing(&error, &memory) => Ok(json!({"items": []})),
+        answer => Ok(answer?),
+    }
+}
+
+/// Before its first item, the default memory acts as an empty one.
+fn default_is_missing(error: &registry::Error, memory: &str) -> bool {
+    matches!(error, registry::Error::NotFound(_)) && memory == DEFAULT_MEMORY
+}
+
+fn brief_memory(info: &MemoryInfo) -> Value {
+    let info = json!(info);
+    let half_life = info["beta"].as_f64().filter(|&beta| beta < 1.0).map(|beta| 0.5_f64.log(beta));
+    without_nulls(json!({
+        "memory": info["name"],
+        "cue_kind": info["x"]["kind"],
+        "value_kind": info["y"]["kind"],
+        "half_life": info["half_life"].as_f64().or(half_life).map(rounded),
+        "items": info["items"],
+    }))
+}
+
+fn brief_items(items: &Value) -> Value {
+    items.as_array().into_iter().flatten().filter_map(Value::as_object).map(brief_item).collect()
+}
+
+fn brief_item(item: &JsonObject) -> Value {
+    let number = |field| item.get(field).and_then(Value::as_f64).map(rounded);
+    // An embedding or a pattern would fill an agent's context and tell it nothing.
+    let side = |field| item.get(field).filter(|side| !side.is_array());
+    without_nulls(json!({
+        "id": item.get("id"),
+        "cue": side("x"),
+        "value": side("y"),
+        "payload": item.get("payload"),
+        "similarity": number("similarity"),
+        "retention": number("retention"),
+    }))
+}
+
+fn rounded(number: f64) -> f64 {
+    (number * 100.0).round() / 100.0
+}
+
+fn without_nulls(mut object: Value) -> Value {
+    if let Some(fields) = object.as_object_mut() {
+        fields.retain(|_, value| !value.is_null());
+    }
+    object
+}
+
+/// Reads fields as a REST body would be read, so that they meet the same checks and messages.
+fn parse<T: DeserializeOwned>(fields: Value) -> Result<T, Problem> {
+    Ok(from_json(&reply::to_json(&without_nulls(fields)))?)
+}
+
+fn invalid(detail: &str) -> Problem {
+    Problem::new(Code::InvalidField, detail)
+}
