@@ -1,0 +1,47 @@
+//! The OpenAPI file and the reference page.
+
+use serde_json::Value;
+
+use crate::support::Server;
+
+#[tokio::test]
+async fn the_committed_file_is_current() {
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/openapi/openapi.json");
+    let served = Server::start().await.get("/openapi.json").await;
+    if std::env::var_os("UPDATE_OPENAPI").is_some() {
+        std::fs::write(path, &served.body).unwrap();
+    }
+    let committed: Value = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
+    assert!(committed == served.ok(), "it is stale: run `UPDATE_OPENAPI=1 cargo test openapi`");
+}
+
+#[tokio::test]
+async fn every_reference_resolves_and_everything_is_described() {
+    let served = Server::start().await.get("/openapi.json").await;
+    let document = served.ok();
+    assert_eq!(document["openapi"], "3.1.0");
+    for rest in served.text().split(r##""$ref": "#"##).skip(1) {
+        let pointer = rest.split('"').next().unwrap();
+        assert!(document.pointer(pointer).is_some(), "{pointer}");
+    }
+    let values = |object: &Value| object.as_object().unwrap().clone().into_iter();
+    let operations = values(&document["paths"]).flat_map(|(_, methods)| values(&methods));
+    for (name, part) in operations.chain(values(&document["components"]["schemas"])) {
+        assert!(part["description"].is_string(), "{name}: {part}");
+    }
+}
+
+#[tokio::test]
+async fn the_reference_page_needs_no_other_host() {
+    let server = Server::start().await;
+    let page = server.get("/docs").await.text();
+    let links = [" src=\"", " href=\""].into_iter().flat_map(|attribute| page.split(attribute).skip(1));
+    let links: Vec<_> = links.map(|rest| rest.split('"').next().unwrap()).collect();
+    assert!(links.len() >= 3, "{page}");
+    for link in links {
+        assert!(!link.contains("//"), "{link}");
+        assert_eq!(server.get(&format!("/docs/{link}")).await.status, 200, "{link}");
+    }
+    let start = server.get("/docs/swagger-initializer.js").await.text();
+    assert!(start.contains(r#""url": "/openapi.json""#) && start.contains(r#""validatorUrl": "none""#), "{start}");
+}
