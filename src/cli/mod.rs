@@ -1,6 +1,8 @@
 //! The `recency` command line: one file a command.
 
+mod backup;
 mod health;
+mod migrate;
 mod serve;
 
 use std::error::Error;
@@ -24,6 +26,10 @@ struct Cli {
 enum Command {
     /// Run the service
     Serve(Box<serve::Args>),
+    /// Copy a store, even one in use, to a new SQLite file
+    Backup(backup::Args),
+    /// Copy every memory to another store, such as from SQLite to PostgreSQL
+    Migrate(migrate::Args),
     /// Succeed if the service on this machine is ready, for a container's health check
     Health(health::Args),
 }
@@ -32,6 +38,8 @@ impl Command {
     async fn run(self) -> Outcome {
         match self {
             Self::Serve(args) => serve::run(*args).await,
+            Self::Backup(args) => backup::run(args).await,
+            Self::Migrate(args) => migrate::run(args).await,
             Self::Health(args) => health::run(args).await,
         }
     }
