@@ -1,0 +1,125 @@
+//! Who waits for whom, the bounded queue, panics and the RAM budget.
+
+use std::sync::mpsc;
+
+use futures_util::future::join_all;
+use tokio::task::JoinHandle;
+use tokio::time::timeout;
+
+use super::*;
+use crate::stores;
+use crate::support::eventually;
+
+const BRIEF: u64 = 10_000_000;
+const LONG: u64 = u64::MAX;
+
+/// A long read that lasts until the sender is dropped. It returns the revision that it saw last.
+fn hold(
+    registry: &Registry,
+    name: &'static str,
+) -> (mpsc::Sender<()>, tokio::sync::oneshot::Receiver<()>, JoinHandle<u64>) {
+    let (release, released) = mpsc::channel();
+    let (start, started) = tokio::sync::oneshot::channel();
+    let registry = registry.clone();
+    let read = move |memory: &Memory, ()| {
+        let _ = start.send(());
+        let _ = released.recv();
+        Ok(memory.revision())
+    };
+    (release, started, tokio::spawn(async move { registry.read(name, (), |_, _| LONG, read).await.unwrap() }))
+}
+
+#[tokio::test]
+async fn a_recall_does_not_queue_behind_a_writer_that_waits_for_a_long_reader() {
+    let store = stores::fresh();
+    let registry = open(&store).await;
+    create(&registry, "m").await;
+    let (release, started, reader) = hold(&registry, "m");
+    started.await.unwrap();
+    let mut write = Box::pin(teach(&registry, "m", 0));
+    assert!(timeout(Duration::from_millis(200), &mut write).await.is_err());
+
+    for work in [0, BRIEF] {
+        let recall = registry.read("m", (), move |_, _| work, |memory, ()| Ok(memory.revision()));
+        assert_eq!(timeout(FOREVER, recall).await.unwrap().unwrap(), 0);
+    }
+    drop(release);
+    assert_eq!((reader.await.unwrap(), write.await), (0, 1));
+}
+
+#[tokio::test]
+async fn a_long_reader_does_not_keep_a_replica_from_catching_up() {
+    let store = stores::fresh();
+    let [one, other] = open_two(options(&store)).await;
+    create(&one, "m").await;
+    let (release, started, reader) = hold(&one, "m");
+    started.await.unwrap();
+    // On SQLite there is no other replica, but the name can pass to a new memory.
+    if !store.is_shared() {
+        other.delete("m", None).await.unwrap();
+        create(&other, "m").await;
+    }
+    teach(&other, "m", 0).await;
+    assert_eq!(timeout(FOREVER, state(&one, "m")).await.unwrap().unwrap(), (1, 1));
+    drop(release);
+    assert_eq!(reader.await.unwrap(), 0);
+}
+
+#[tokio::test]
+async fn a_full_queue_refuses_long_work_and_nothing_else() {
+    let store = stores::fresh();
+    let registry = Registry::open(Options { queue: 2, ..options(&store) }).await.unwrap();
+    create(&registry, "m").await;
+    create(&registry, "other").await;
+    let places = std::thread::available_parallelism().unwrap().get() + 2;
+    let held: Vec<_> = (0..places).map(|_| hold(&registry, "m")).collect();
+    eventually("a full queue", async || (registry.stats().queue_depth == places).then_some(())).await;
+
+    assert!(matches!(registry.run(LONG, || ()).await, Err(Error::Overloaded)));
+    registry.run(BRIEF, || ()).await.unwrap();
+    assert_eq!(state(&registry, "m").await.unwrap(), (0, 0));
+    assert_eq!(teach(&registry, "other", 0).await, 1);
+
+    held.iter().for_each(|(_, _, reader)| reader.abort());
+    eventually("the waiting jobs to go", async || (registry.stats().queue_depth == places - 2).then_some(())).await;
+    drop(held);
+    eventually("an empty queue", async || (registry.stats().queue_depth == 0).then_some(())).await;
+    registry.run(LONG, || ()).await.unwrap();
+}
+
+#[tokio::test]
+async fn a_panic_costs_one_request() {
+    let store = stores::fresh();
+    let registry = open(&store).await;
+    create(&registry, "m").await;
+    for (n, work) in (1..).zip([0, BRIEF, LONG]) {
+        let read = registry.read::<_, ()>("m", (), move |_, _| work, |_, ()| panic!("on purpose")).await;
+        assert!(matches!(read, Err(Error::Internal)));
+        assert!(matches!(registry.run::<()>(work, || panic!("on purpose")).await, Err(Error::Internal)));
+        assert_eq!(teach(&registry, "m", n).await, n);
+        assert_eq!(registry.stats().queue_depth, 0);
+    }
+}
+
+#[tokio::test]
+async fn idle_memories_are_evicted_and_load_again() {
+    let store = stores::fresh();
+    let registry = open(&store).await;
+    let names: Vec<_> = (0..30).map(|n| format!("m{n}")).collect();
+    for name in &names {
+        create(&registry, name).await;
+    }
+    join_all(names.iter().map(|name| teach(&registry, name, 0))).await;
+    let ram_budget = registry.stats().loaded_bytes / 3;
+    registry.close().await;
+
+    let registry = Registry::open(Options { ram_budget, ..options(&store) }).await.unwrap();
+    assert_eq!(registry.list(100, None).await.unwrap().memories.len(), 30);
+    registry.info("m0").await.unwrap();
+    assert_eq!(registry.stats().loaded_memories, 0, "opening, listing and describing load nothing");
+    for name in names.iter().chain(&names) {
+        assert_eq!(state(&registry, name).await.unwrap(), (1, 1));
+        assert!(registry.stats().loaded_bytes <= ram_budget);
+    }
+    assert!(registry.stats().loaded_memories >= 8);
+}
