@@ -10,7 +10,7 @@ use super::problem::{Code, Problem};
 
 /// Up to this size a buffer is not counted, so small requests work while the budget is spent.
 /// The cap on connections bounds those.
-const SMALL_BYTES: u64 = 64 << 10;
+pub const SMALL_BYTES: u64 = 64 << 10;
 
 #[derive(Clone)]
 pub struct Buffers {

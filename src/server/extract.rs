@@ -16,7 +16,7 @@ use serde::de::DeserializeOwned;
 use utoipa::IntoParams;
 
 use super::App;
-use super::buffers::Reservation;
+use super::buffers::{Reservation, SMALL_BYTES};
 use super::pace::{MIN_BYTES_A_SECOND, Pace};
 use super::problem::{Code, Problem};
 use crate::memory::from_json;
@@ -84,8 +84,8 @@ impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
 
 /// A request's whole body, and what makes a repeat of the request recognisable.
 pub struct Upload {
-    /// Counted against the budget for as long as it lives.
-    pub bytes: Bytes,
+    bytes: Vec<u8>,
+    reservation: Reservation,
     retry: Option<Box<(HeaderValue, Method, Uri)>>,
 }
 
@@ -103,25 +103,45 @@ impl Upload {
                 return Err(Problem::new(Code::InvalidParameter, detail));
             }
         };
-        let bytes = read_body(app, request.into_body(), limit).await?;
-        Ok(Self { bytes, retry })
+        let (bytes, reservation) = read_body(app, request.into_body(), limit).await?;
+        Ok(Self { bytes, reservation, retry })
+    }
+
+    pub fn size(&self) -> u64 {
+        self.bytes.len() as u64
+    }
+
+    /// The body, counted against the budget for as long as it lives.
+    pub fn into_bytes(self) -> Bytes {
+        self.reservation.attach(self.bytes)
     }
 
     /// The `Idempotency-Key`, bound to this request. It hashes the whole body.
     pub fn key(&self) -> Option<Idempotency> {
         let (key, method, uri) = self.retry.as_deref()?;
-        let request = [method.as_str().as_bytes(), uri.path().as_bytes(), &self.bytes];
-        Some(Idempotency::new(key.as_bytes(), &[&request[..], &[&self.bytes]].concat()))
+        let request = [method.as_str().as_bytes(), uri.path_and_query()?.as_str().as_bytes(), &self.bytes];
+        Some(Idempotency::new(key.as_bytes(), &request))
     }
 
-    pub async fn parse<T: DeserializeOwned + Send + 'static>(self, app: &App) -> Result<Json<T>, Problem> {
-        let work = self.bytes.len() as u64 * WORK_PER_BYTE;
+    async fn parse<T: DeserializeOwned + Send + 'static>(mut self, app: &App) -> Result<Json<T>, Problem> {
+        let work = self.size() * WORK_PER_BYTE;
+        let buffers = (self.size() > SMALL_BYTES).then(|| app.buffers.clone());
         let parse = move || {
-            let value = from_json(&self.bytes)?;
-            Ok(Json { value, key: self.key(), _counted: self.bytes })
+            if let Some(buffers) = buffers {
+                buffers.reserve(&mut self.reservation, parsed_size(&self.bytes))?;
+            }
+            Ok(Json { value: from_json(&self.bytes)?, key: self.key(), _reservation: self.reservation })
         };
         app.registry.run(work, parse).await?
     }
+}
+
+/// About the RAM that JSON takes while it is parsed, which for many tiny objects is twenty times
+/// its length.
+fn parsed_size(json: &[u8]) -> u64 {
+    let weigh =
+        |&byte: &u8| 1 + 4 * u16::from(byte == b',') + 24 * u16::from(byte == b'"') + 200 * u16::from(byte == b'{');
+    json.chunks(256).map(|chunk| u64::from(chunk.iter().map(weigh).sum::<u16>())).sum()
 }
 
 impl FromRequest<Arc<App>> for Upload {
@@ -137,7 +157,7 @@ pub struct Json<T> {
     pub value: T,
     pub key: Option<Idempotency>,
     /// Keeps the body's share of the budget while its value is worked on.
-    _counted: Bytes,
+    _reservation: Reservation,
 }
 
 impl<T: DeserializeOwned + Send + 'static> FromRequest<Arc<App>> for Json<T> {
@@ -168,7 +188,7 @@ impl FromRequest<Arc<App>> for Fieldless {
     }
 }
 
-pub async fn read_body(app: &App, mut body: Body, limit: u64) -> Result<Bytes, Problem> {
+pub async fn read_body(app: &App, mut body: Body, limit: u64) -> Result<(Vec<u8>, Reservation), Problem> {
     let mut reservation = Reservation::default();
     let mut make_room = |bytes: u64| {
         if bytes > limit {
@@ -190,7 +210,7 @@ pub async fn read_body(app: &App, mut body: Body, limit: u64) -> Result<Bytes, P
         pace.progressed(chunk.len());
         bytes.extend_from_slice(&chunk);
     }
-    Ok(reservation.attach(bytes))
+    Ok((bytes, reservation))
 }
 
 async fn next_chunk(body: &mut Body, pace: &mut Pace) -> Result<Option<Bytes>, Problem> {

@@ -66,7 +66,7 @@ impl Default for Options {
             read_only_key: None,
             allow_origins: Vec::new(),
             body_bytes: 64 << 20,
-            buffered_bytes: 256 << 20,
+            buffered_bytes: 512 << 20,
             connections: 4096,
             client_timeout: Duration::from_secs(30),
             shutdown_timeout: Duration::from_secs(20),

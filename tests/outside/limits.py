@@ -6,10 +6,12 @@ It fails if a request is not refused or the server dies. Run it from the reposit
 import json
 import struct
 import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 from harness import serve
 
-CAP_BYTES = 1 << 30
+CAPPED = ["prlimit", f"--data={1 << 30}"]
 MIB = 1 << 20
 TEXT = {"x": {"kind": "text"}}
 PAIR = {"x": [1, -1, 1, -1]}
@@ -65,7 +67,7 @@ def cases():
 
 
 def attempt(settings, route, body):
-    with serve(wrapper=["prlimit", f"--data={CAP_BYTES}"]) as server:
+    with serve(wrapper=CAPPED) as server:
         api = server.api()
         if settings:
             api.ok("PUT", "/v1/memories/m", settings)
@@ -84,6 +86,18 @@ def attempt(settings, route, body):
         return status in (413, 422), f"{status} {code:17} {cost}"
 
 
+def crowd():
+    """Many bodies at once, each within the limit on size and twenty times that once parsed."""
+    body = b'{"pairs":[' + b",".join([b'{"x":[1]}'] * 1_000_000) + b"]}"
+    with serve(wrapper=CAPPED) as server, ThreadPoolExecutor(64) as threads:
+        server.api().ok("PUT", "/v1/memories/m", {"x": 1})
+        sends = threads.map(lambda _: server.api().send("POST", "/v1/memories/m/train", body)[0], range(64))
+        statuses = Counter(sends)
+        server.api().ok("GET", "/readyz")
+        print(f"64 large bodies at once: {dict(statuses)}, {server.megabytes('VmHWM'):.0f} MB")
+        assert set(statuses) <= {413, 503}
+
+
 def main():
     failed = []
     for name, *case in cases():
@@ -92,6 +106,7 @@ def main():
         if not refused:
             failed.append(name)
     assert not failed, failed
+    crowd()
 
 
 if __name__ == "__main__":

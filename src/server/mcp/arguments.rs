@@ -1,15 +1,20 @@
 //! The tools as an agent reads them. The doc comments on the fields are part of their schemas.
+//!
+//! Counts are not Rust integers, because some models write 3 as 3.0.
 
 use std::sync::LazyLock;
 
 use rmcp::model::{JsonObject, Tool, ToolAnnotations};
 use rmcp::schemars::{self, JsonSchema};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Number, Value};
+
+use crate::layers::parse::Whole;
 
 /// The memory that a call uses unless it names one. The first `remember` creates it.
 pub const DEFAULT_MEMORY: &str = "default";
 pub const DEFAULT_HALF_LIFE: f64 = 50.0;
+pub const DEFAULT_LIMIT: usize = 20;
 
 pub static TOOLS: LazyLock<[Tool; 5]> = LazyLock::new(|| {
     let writes = || ToolAnnotations::new().read_only(false).destructive(false);
@@ -57,10 +62,6 @@ fn default_memory() -> String {
     DEFAULT_MEMORY.to_owned()
 }
 
-fn default_limit() -> usize {
-    20
-}
-
 /// Some clients refuse a property that names no type.
 fn pair_side(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
     schemars::json_schema!({"anyOf": [
@@ -93,14 +94,16 @@ pub struct Create {
     #[serde(default)]
     pub value_kind: Kind,
     /// The length of an embedding.
-    pub dimensions: Option<usize>,
+    #[schemars(with = "Option<u32>")]
+    pub dimensions: Option<Number>,
     /// How many later `remember` calls halve an item's retention. The default is 50.
     pub half_life: Option<f64>,
     /// Never fade: a long-term memory.
     #[serde(default)]
     pub permanent: bool,
     /// Delete the whole memory this long after its last change.
-    pub ttl_seconds: Option<u64>,
+    #[schemars(with = "Option<u32>")]
+    pub ttl_seconds: Option<Number>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -134,7 +137,8 @@ pub struct Recall {
     #[schemars(schema_with = "pair_side")]
     pub value: Option<Value>,
     /// Also list this many nearest items as `candidates`, even those too unlike to match.
-    pub top_k: Option<u8>,
+    #[schemars(with = "Option<u32>")]
+    pub top_k: Option<Number>,
     /// The least similarity, from 0 to 1, that counts as a match.
     pub threshold: Option<f64>,
     /// The memory's name.
@@ -157,9 +161,9 @@ pub struct Forget {
 pub struct List {
     /// The memory whose items to list, such as "default". Leave it out to list the memories.
     pub memory: Option<String>,
-    /// The most entries to return.
-    #[serde(default = "default_limit")]
-    pub limit: usize,
+    /// The most entries to return. The default is 20.
+    #[schemars(with = "Option<u32>")]
+    pub limit: Option<Whole>,
     /// The `next` of the page before.
     pub after: Option<String>,
 }

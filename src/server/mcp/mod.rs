@@ -12,7 +12,7 @@ use axum::http::HeaderValue;
 use axum::http::header::{ACCEPT, CONTENT_TYPE};
 use axum::routing::post;
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
+    CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
     PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
 };
 use rmcp::service::RequestContext;
@@ -65,8 +65,8 @@ async fn answer(endpoint: State<Arc<Endpoint>>, request: Request) -> Reply {
         Role::Reader => &endpoint.for_readers,
         Role::Writer => &endpoint.for_writers,
     };
-    let bytes = read_body(app, body, app.body_bytes.min(MAX_BODY_BYTES)).await?;
-    let json = bytes.slice_ref(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes));
+    let (bytes, _reservation) = read_body(app, body, app.body_bytes.min(MAX_BODY_BYTES)).await?;
+    let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).to_vec();
     // As on the other routes, plain `curl -d` works.
     head.headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
     head.headers.insert(ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
@@ -98,7 +98,10 @@ impl ServerHandler for Agent {
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         let usable = TOOLS.iter().filter(|tool| self.role == Role::Writer || only_reads(tool));
-        Ok(ListToolsResult::with_all_items(usable.cloned().collect()))
+        // Private, because the list depends on the key.
+        let caching =
+            ListToolsResult { ttl_ms: Some(3_600_000), cache_scope: Some(CacheScope::Private), ..Default::default() };
+        Ok(ListToolsResult { tools: usable.cloned().collect(), ..caching })
     }
 
     async fn call_tool(

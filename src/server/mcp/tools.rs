@@ -4,7 +4,10 @@ use rmcp::model::JsonObject;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::arguments::{Create, DEFAULT_HALF_LIFE, DEFAULT_MEMORY, Forget, Kind, List, Recall, Remember};
+use super::arguments::{
+    Create, DEFAULT_HALF_LIFE, DEFAULT_LIMIT, DEFAULT_MEMORY, Forget, Kind, List, Recall, Remember,
+};
+use crate::layers::parse::Whole;
 use crate::memory::{Memory, MemoryInfo, TrainRequest, from_json};
 use crate::registry::{self, Created};
 use crate::server::extract::Page;
@@ -103,7 +106,7 @@ async fn forget(app: &App, Forget { id, memory }: Forget) -> Answer {
 }
 
 async fn list(app: &App, List { memory, limit, after }: List) -> Answer {
-    let page = Page { limit, after }.checked()?;
+    let page = Page { limit: limit.map_or(DEFAULT_LIMIT, Whole::size), after }.checked()?;
     let Some(memory) = memory else {
         let page = app.registry.list(page.limit, page.after.as_deref()).await?;
         let memories: Value = page.memories.iter().map(brief_memory).collect();

@@ -148,7 +148,7 @@ pub async fn put_snapshot(app: State, Path(name): Path<String>, request: Request
     // A file is somewhat larger than the memory in it, whose own size is checked on opening.
     let limit = app.registry.limits().memory_bytes.saturating_add(app.body_bytes);
     let upload = Upload::read(&app, request, limit).await?;
-    let hash = app.registry.run(upload.bytes.len() as u64 * 10, move || (upload.key(), upload.bytes));
+    let hash = app.registry.run(upload.size() * 10, move || (upload.key(), upload.into_bytes()));
     let (key, bytes) = hash.await?;
     Ok(created(app.registry.import(&name, bytes, key).await?))
 }

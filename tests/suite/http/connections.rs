@@ -132,3 +132,12 @@ async fn while_large_bodies_fill_the_buffers_only_small_ones_are_served() {
     until_metric(&server, "recency_buffered_bytes", |bytes| bytes == 0.0).await;
     assert!(second().await.starts_with("HTTP/1.1 200"));
 }
+
+#[tokio::test]
+async fn a_body_counts_for_what_it_swells_to() {
+    let server = taught(&["--max-buffered-bytes", "1MB"]).await;
+    let _other = begin_training(&server).await;
+    let batch = format!("{RECALL}/batch");
+    server.post(&batch, json!({"cues": vec![json!({}); 30_000]})).await.problem(503, "overloaded");
+    server.post(&batch, json!({"cues": [{"x": vec![1; 50_000]}]})).await.problem(422, "invalid_field");
+}

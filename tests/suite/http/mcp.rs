@@ -42,10 +42,10 @@ async fn an_agent_remembers_and_recalls_with_no_set_up() {
         agent.call("recall", json!({"value": "the garden"})).await,
         json!({"match": {"id": "ada", "cue": "Ada Lovelace", "value": "the garden", "similarity": 1.0, "retention": 1.0}})
     );
-    let stranger = agent.call("recall", json!({"cue": "Alan Turing", "top_k": 1})).await;
+    let stranger = agent.call("recall", json!({"cue": "Alan Turing", "top_k": 1.0})).await;
     assert_eq!((&stranger["match"], &stranger["candidates"][0]["id"]), (&Value::Null, &json!("ada")));
     assert_eq!(
-        agent.call("list", json!({})).await,
+        agent.call("list", json!({"limit": 5.0})).await,
         json!({"memories": [{"memory": "default", "cue_kind": "text", "value_kind": "text", "half_life": 50.0, "items": 1}]})
     );
     assert_eq!(server.get("/v1/memories/default/items/ada").await.ok()["y"], "the garden");
@@ -66,7 +66,7 @@ async fn an_agent_can_keep_records_and_embeddings() {
     let found = agent.call("recall", json!({"memory": "facts", "cue": {"room": 12}})).await;
     assert_eq!((&found["match"]["cue"], &found["match"]["payload"]), (&fact, &json!({"seen": null})));
 
-    agent.call("create", json!({"memory": "notes", "cue_kind": "embedding", "dimensions": 3})).await;
+    agent.call("create", json!({"memory": "notes", "cue_kind": "embedding", "dimensions": 3.0})).await;
     agent.call("remember", json!({"memory": "notes", "cue": [0.1, 0.9, 0.2], "value": "milk"})).await;
     let found = agent.call("recall", json!({"memory": "notes", "cue": [0.2, 1.7, 0.3]})).await;
     assert_eq!((&found["match"]["value"], found["match"].get("cue")), (&json!("milk"), None));

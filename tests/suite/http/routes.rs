@@ -175,5 +175,11 @@ async fn every_write_honours_an_idempotency_key() {
     };
     decay("once", 1).await.ok();
     decay("once", 2).await.problem(422, "idempotency_key_reused");
+    let forget = |id| {
+        let request = server.request(Method::DELETE, "/v1/memories/kept/item").query(&[("id", id)]);
+        Reply::of(request.header("Idempotency-Key", "forget"))
+    };
+    forget("T").await.ok();
+    forget("L").await.problem(422, "idempotency_key_reused");
     decay("", 1).await.problem(422, "invalid_parameter");
 }
