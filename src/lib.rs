@@ -19,6 +19,8 @@
 
 #[cfg(feature = "cli")]
 pub mod cli;
+#[cfg(feature = "client")]
+pub mod client;
 mod error;
 mod layers;
 mod linalg;
