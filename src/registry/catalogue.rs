@@ -9,8 +9,7 @@ use uuid::Uuid;
 
 use super::error::check_name;
 use super::loaded::{Loaded, Log, head_after_write};
-use super::queue::{is_heavy, isolate};
-use super::{Error, Idempotency, Outcome, Registry, Running};
+use super::{ATTEMPTS, Error, Idempotency, Outcome, Registry, Running};
 use crate::memory::{Memory, MemoryInfo, Settings};
 use crate::store::{self, Action, Commit, Entry, Head, Receipt};
 
@@ -68,9 +67,9 @@ impl Registry {
         accept_same: bool,
         key: Option<Idempotency>,
     ) -> Result<Outcome<Created>, Error> {
-        let (registry, heavy) = (self.clone(), is_heavy(memory.bytes()));
+        let (registry, ticket) = (self.clone(), self.0.queue.admit(memory.bytes() as u64)?);
         let adding = async move { registry.add_to_store(name, memory, accept_same, key).await };
-        self.outlive_client(isolate(heavy, adding)).await
+        self.outlive_client(async move { ticket.run(adding).await }).await
     }
 
     async fn add_to_store(
@@ -81,7 +80,7 @@ impl Registry {
         key: Option<Idempotency>,
     ) -> Result<Outcome<Created>, Error> {
         let settings = memory.settings();
-        loop {
+        for _ in 0..ATTEMPTS {
             let existing = self.0.store.entry(&name).await.map_err(Error::in_memory(&name))?;
             if let Some(first) = self.replay(key.as_ref()).await? {
                 return Ok(first);
@@ -106,7 +105,7 @@ impl Registry {
             let committed = {
                 let snapshot = memory.snapshot();
                 log.add(head.revision, true, snapshot.len());
-                let settings = serde_json::to_string(settings).expect("settings serialise");
+                let settings = serde_json::to_vec(settings).expect("settings serialise");
                 let commit = Commit {
                     name: name.clone(),
                     head: head.clone(),
@@ -122,6 +121,7 @@ impl Registry {
                 return Ok(Outcome { reply, replayed: false });
             }
         }
+        Err(Error::contended(&name))
     }
 
     pub async fn info(&self, name: &str) -> Result<MemoryInfo, Error> {
@@ -145,7 +145,7 @@ impl Registry {
     pub async fn delete(&self, name: &str, key: Option<Idempotency>) -> Result<Outcome<()>, Error> {
         check_name(name)?;
         let key = key.map(|key| key.within(&name_scope(name)));
-        loop {
+        for _ in 0..ATTEMPTS {
             let head = self.0.store.head(name).await.map_err(Error::in_memory(name))?;
             if let Some(first) = self.replay(key.as_ref()).await? {
                 return Ok(first);
@@ -155,6 +155,7 @@ impl Registry {
                 return Ok(Outcome { reply: (), replayed: false });
             }
         }
+        Err(Error::contended(name))
     }
 
     /// Deletes some of the memories whose time is up. Returns whether there may be more.
@@ -191,11 +192,9 @@ fn info_of(name: &str, memory: &Memory) -> MemoryInfo {
     MemoryInfo::new(name.into(), memory.settings().clone(), memory.revision(), memory.len())
 }
 
-fn describe(Entry { name, head, items, settings }: Entry) -> Result<MemoryInfo, Error> {
-    match serde_json::from_str(&settings) {
-        Ok(settings) => Ok(MemoryInfo::new(name, settings, head.revision, items)),
-        Err(error) => {
-            Err(Error::in_memory(&name)(store::Error::Damaged(format!("its settings cannot be read ({error})"))))
-        }
-    }
+fn describe(entry: Entry) -> Result<MemoryInfo, Error> {
+    let unreadable = |error| store::Error::Damaged(format!("its settings cannot be read ({error})"));
+    let settings = entry.settings().and_then(|settings| serde_json::from_slice(settings).map_err(unreadable));
+    let settings = settings.map_err(Error::in_memory(&entry.name))?;
+    Ok(MemoryInfo::new(entry.name, settings, entry.head.revision, entry.items))
 }

@@ -35,6 +35,10 @@ impl Error {
         }
     }
 
+    pub(super) fn contended(name: &str) -> Self {
+        Self::Unavailable(format!("its entry for {name:?} conflicts with every attempt at this write"))
+    }
+
     pub(super) fn unavailable(error: store::Error) -> Self {
         Self::Unavailable(error.to_string())
     }

@@ -74,7 +74,8 @@ impl Registry {
         let Some(loaded) = self.0.cache.get(name).filter(|loaded| loaded.uid == head.uid) else {
             return self.load(name, head).await;
         };
-        if loaded.has_reached(head) {
+        // With one server, a copy that lags has a writer who is about to apply the difference.
+        if loaded.has_reached(head) || !self.0.store.is_shared() {
             return Ok(loaded);
         }
         let records =

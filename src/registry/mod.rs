@@ -33,6 +33,8 @@ use crate::store::{OpenError, Store};
 
 /// A memory that is being loaded takes RAM beyond the budget.
 const CONCURRENT_LOADS: usize = 4;
+/// A second attempt at a write wins its race, so only a damaged store uses these up.
+const ATTEMPTS: usize = 8;
 const UPKEEP_PERIOD: Duration = Duration::from_secs(1);
 
 /// How to open a [`Registry`].

@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 
 use super::loaded::{Loaded, head_after_write};
 use super::queue::{catch_panic, is_heavy, isolate};
-use super::{Error, Idempotency, Outcome, Registry};
+use super::{ATTEMPTS, Error, Idempotency, Outcome, Registry};
 use crate::memory::{Change, DecayRequest, Memory, TrainReply, TrainRequest, Written};
 use crate::store::{self, Action, Commit, Head, Receipt, Turn};
 
@@ -65,7 +65,7 @@ impl Registry {
         };
         let input = Arc::new(input);
         let mut turn = None;
-        loop {
+        for _ in 0..ATTEMPTS {
             let key = key.as_ref().map(|key| key.within(&loaded.uid));
             if let Some(first) = self.replay(key.as_ref()).await? {
                 return Ok(first);
@@ -98,6 +98,7 @@ impl Registry {
             turn = self.wait_for_turn(name, patience).await?;
             loaded = self.current(name).await?;
         }
+        Err(Error::contended(name))
     }
 
     /// After losing a race to another replica, makes sure of winning the next. Otherwise a stream of

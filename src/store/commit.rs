@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::pool::{Lease, Query};
-use super::{Error, Head, Receipt, now, record};
+use super::{Entry, Error, Head, Receipt, now, record};
 
 /// One atomic write. It ends in `Error::Conflict` if the memory is not as `action` expects.
 pub struct Commit<'a> {
@@ -19,7 +19,7 @@ pub struct Commit<'a> {
 pub enum Action {
     /// Takes a free name. The record is a snapshot.
     Create {
-        settings: String,
+        settings: Vec<u8>,
         items: usize,
     },
     /// Follows the revision before. A `whole` record replaces the older ones, and one that
@@ -68,7 +68,7 @@ impl Commit<'_> {
         let whole = !matches!(self.action, Action::Advance { whole: false, .. });
         record::write(lease, uid, revision, whole, &self.record).await?;
         match &self.receipt {
-            Some(receipt) => change_some(lease, insert_receipt(receipt, now())).await,
+            Some(receipt) => change_some(lease, receipt.insert(now())).await,
             None => Ok(()),
         }
     }
@@ -78,7 +78,7 @@ impl Commit<'_> {
         let Head { uid, revision, expires_at } = &self.head;
         let on_row = |sql: &'static str| sqlx::query(sql).bind(self.name.as_str()).bind(uid.as_str());
         match &self.action {
-            Action::Create { settings, items } => insert_memory(&self.name, &self.head, *items, settings),
+            Action::Create { settings, items } => Entry::new(&self.name, &self.head, *items, settings).insert(),
             Action::Advance { items, .. } => on_row(
                 "UPDATE recency_memories SET revision = $3, expires_at = $4, items = $5
                  WHERE name = $1 AND uid = $2 AND revision = $3 - 1 AND (expires_at IS NULL OR expires_at > $6)",
@@ -94,24 +94,6 @@ impl Commit<'_> {
             }
         }
     }
-}
-
-pub(super) fn insert_memory(name: &str, head: &Head, items: usize, settings: &str) -> Query<'static> {
-    sqlx::query("INSERT INTO recency_memories VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING")
-        .bind(name)
-        .bind(head.uid.as_str())
-        .bind(head.revision.cast_signed())
-        .bind(head.expires_at)
-        .bind(items as i64)
-        .bind(settings)
-}
-
-pub(super) fn insert_receipt(receipt: &Receipt, written_at: i64) -> Query<'static> {
-    sqlx::query("INSERT INTO recency_receipts VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING")
-        .bind(receipt.id.as_slice())
-        .bind(written_at)
-        .bind(receipt.proof.as_slice())
-        .bind(receipt.reply.as_slice())
 }
 
 async fn change_some(lease: &mut Lease, query: Query<'_>) -> Result<(), Error> {

@@ -1,11 +1,11 @@
 //! Copies a store as it is at one instant, while servers go on using it.
 
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use futures_util::TryStreamExt;
 use sqlx::{AnyConnection, Connection, Row};
 
-use super::commit::{insert_memory, insert_receipt};
 use super::location::{Location, beside};
 use super::pool::Lease;
 use super::record::Chunk;
@@ -17,7 +17,7 @@ pub struct Copied {
     /// Names the copy, without credentials.
     pub target: String,
     pub memories: u64,
-    /// Memories with a record that fails its checksum. They are copied as they are.
+    /// Memories that fail a checksum. They are copied as they are.
     pub damaged: Vec<String>,
 }
 
@@ -111,52 +111,44 @@ async fn begin_reading(location: &Location) -> Result<AnyConnection, Error> {
 async fn transfer(source: &mut AnyConnection, target: &Store) -> Result<Copied, Fault> {
     let mut lease = target.writer.pool.take().await.map_err(Fault::Target)?;
     lease.begin().await.map_err(Fault::Target)?;
-    let copied = Copied {
-        target: target.describe().into(),
-        memories: copy_catalogue(source, &mut lease).await?,
-        damaged: copy_records(source, &mut lease).await?,
-    };
+    let mut names = HashMap::new();
+    let mut copied = Copied { target: target.describe().into(), memories: 0, damaged: Vec::new() };
+    let mut entries = sqlx::query("SELECT * FROM recency_memories").fetch(&mut *source);
+    while let Some(row) = entries.try_next().await? {
+        let entry = Entry::from_row(&row).map_err(Fault::Source)?;
+        if lease.execute(entry.insert()).await.map_err(Fault::Target)? == 0 {
+            let taken = format!("it has a memory named {:?} already; nothing was copied", entry.name);
+            return Err(Fault::Target(Error::Failed(taken)));
+        }
+        copied.memories += 1;
+        if entry.settings().is_ok() {
+            names.insert(entry.head.uid, entry.name);
+        } else {
+            copied.damaged.push(entry.name);
+        }
+    }
+    drop(entries);
+    copied.damaged.extend(copy_records(source, &mut lease).await?.iter().filter_map(|uid| names.remove(uid)));
     let mut receipts = sqlx::query("SELECT * FROM recency_receipts").fetch(source);
     while let Some(row) = receipts.try_next().await? {
         let receipt = Receipt::from_row(&row).map_err(Fault::Source)?;
-        lease.execute(insert_receipt(&receipt, row.try_get("written_at")?)).await.map_err(Fault::Target)?;
+        lease.execute(receipt.insert(row.try_get("written_at")?)).await.map_err(Fault::Target)?;
     }
     lease.commit().await.map_err(Fault::Target)?;
     Ok(copied)
 }
 
-async fn copy_catalogue(source: &mut AnyConnection, target: &mut Lease) -> Result<u64, Fault> {
-    let mut memories = 0;
-    let mut rows = sqlx::query("SELECT * FROM recency_memories").fetch(source);
-    while let Some(row) = rows.try_next().await? {
-        let Entry { name, head, items, settings } = Entry::from_row(&row).map_err(Fault::Source)?;
-        if target.execute(insert_memory(&name, &head, items, &settings)).await.map_err(Fault::Target)? == 0 {
-            return Err(Fault::Target(Error::Failed(format!(
-                "it has a memory named {name:?} already; nothing was copied"
-            ))));
-        }
-        memories += 1;
-    }
-    Ok(memories)
-}
-
-/// Returns the names of the damaged memories.
-async fn copy_records(source: &mut AnyConnection, target: &mut Lease) -> Result<Vec<String>, Fault> {
-    let mut damaged_uids = std::collections::BTreeSet::new();
-    let mut rows = sqlx::query("SELECT * FROM recency_records").fetch(&mut *source);
+/// Returns the uids of the memories with a damaged record.
+async fn copy_records(source: &mut AnyConnection, target: &mut Lease) -> Result<HashSet<String>, Fault> {
+    let mut damaged = HashSet::new();
+    let mut rows = sqlx::query("SELECT * FROM recency_records").fetch(source);
     while let Some(row) = rows.try_next().await? {
         let uid: String = row.try_get("uid")?;
         let chunk = Chunk::from_row(&row).map_err(Fault::Source)?;
         if !chunk.is_intact(&uid) {
-            damaged_uids.insert(uid.clone());
+            damaged.insert(uid.clone());
         }
         chunk.insert(target, &uid).await.map_err(Fault::Target)?;
     }
-    drop(rows);
-    let mut names = Vec::new();
-    for uid in damaged_uids {
-        let name = sqlx::query_scalar("SELECT name FROM recency_memories WHERE uid = $1").bind(uid);
-        names.extend::<Option<String>>(name.fetch_optional(&mut *source).await?);
-    }
-    Ok(names)
+    Ok(damaged)
 }

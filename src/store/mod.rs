@@ -8,14 +8,14 @@ mod error;
 mod location;
 mod pool;
 mod record;
+mod rows;
 mod schema;
 mod writer;
 
 use std::fs::File;
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
-use sqlx::Row;
 use sqlx::any::AnyRow;
 use tokio::sync::{mpsc, oneshot};
 
@@ -26,72 +26,13 @@ pub use error::OpenError;
 use location::Location;
 use pool::{Lease, Pool};
 pub(crate) use record::Record;
+pub(crate) use rows::{Entry, Head, Receipt, now};
 use writer::{Waiting, Writer};
 
 const SQLITE_READERS: u32 = 4;
 /// For reading, and as many again for writing.
 const POSTGRES_CONNECTIONS: u32 = 8;
 const RECEIPT_LIFE_MS: i64 = 24 * 60 * 60 * 1000;
-
-/// Milliseconds since the Unix epoch.
-pub(crate) fn now() -> i64 {
-    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |time| time.as_millis() as i64)
-}
-
-/// Which creation of a name is current, and how far it has come.
-#[derive(Clone)]
-pub(crate) struct Head {
-    pub uid: String,
-    pub revision: u64,
-    pub expires_at: Option<i64>,
-}
-
-impl Head {
-    pub fn has_expired(&self) -> bool {
-        self.expires_at.is_some_and(|time| time <= now())
-    }
-
-    fn from_row(row: &AnyRow) -> Result<Self, Error> {
-        Ok(Self {
-            uid: row.try_get("uid")?,
-            revision: row.try_get::<i64, _>("revision")?.cast_unsigned(),
-            expires_at: row.try_get("expires_at")?,
-        })
-    }
-}
-
-/// A row of the catalogue.
-pub(crate) struct Entry {
-    pub name: String,
-    pub head: Head,
-    pub items: usize,
-    pub settings: String,
-}
-
-impl Entry {
-    fn from_row(row: &AnyRow) -> Result<Self, Error> {
-        Ok(Self {
-            name: row.try_get("name")?,
-            head: Head::from_row(row)?,
-            items: row.try_get::<i64, _>("items")? as usize,
-            settings: row.try_get("settings")?,
-        })
-    }
-}
-
-/// The reply to a write, committed with it and kept for a day.
-#[derive(Clone)]
-pub(crate) struct Receipt {
-    pub id: Vec<u8>,
-    pub proof: Vec<u8>,
-    pub reply: Vec<u8>,
-}
-
-impl Receipt {
-    fn from_row(row: &AnyRow) -> Result<Self, Error> {
-        Ok(Self { id: row.try_get("id")?, proof: row.try_get("proof")?, reply: row.try_get("reply")? })
-    }
-}
 
 /// The sole right, among replicas, to commit to one memory next.
 pub(crate) struct Turn(Lease);

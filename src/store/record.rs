@@ -2,13 +2,14 @@
 
 use sqlx::Row;
 use sqlx::any::AnyRow;
-use twox_hash::XxHash3_64;
 
 use super::Error;
 use super::pool::Lease;
+use super::rows::checksum;
 
 /// What one of SQLite's 4096-byte overflow pages holds.
 const OVERFLOW_PAGE: usize = 4092;
+/// Part of the format: it says how long a chunk of zeros is.
 pub(super) const CHUNK: usize = 64 * OVERFLOW_PAGE;
 
 /// A snapshot or a change, read back and verified.
@@ -21,20 +22,19 @@ pub struct Record {
 
 /// One row of `recency_records`.
 pub(super) struct Chunk {
-    pub revision: i64,
-    pub start: i64,
+    revision: i64,
+    start: i64,
     size: i64,
     whole: i64,
     checksum: i64,
+    /// Empty for a chunk of zeros, so that a large memory costs little until it is trained.
     bytes: Vec<u8>,
 }
 
 impl Chunk {
-    /// Covers the chunk's place too, so that a misplaced chunk is a damaged one.
     fn checksum(&self, uid: &str) -> i64 {
         let place = [self.revision, self.start, self.size, self.whole].map(i64::to_le_bytes);
-        let seed = XxHash3_64::oneshot_with_seed(XxHash3_64::oneshot(uid.as_bytes()), place.as_flattened());
-        XxHash3_64::oneshot_with_seed(seed, &self.bytes).cast_signed()
+        checksum(uid, place.as_flattened(), &self.bytes)
     }
 
     pub fn from_row(row: &AnyRow) -> Result<Self, Error> {
@@ -53,7 +53,7 @@ impl Chunk {
     }
 
     pub async fn insert(self, lease: &mut Lease, uid: &str) -> Result<(), Error> {
-        let padding = if lease.is_postgres() { 0 } else { padding(self.bytes.len()) };
+        let padding = if lease.is_postgres() || self.bytes.is_empty() { 0 } else { padding(self.bytes.len()) };
         let insert = sqlx::query("INSERT INTO recency_records VALUES ($1, $2, $3, $4, $5, $6, $7, $8)")
             .bind(uid)
             .bind(self.revision)
@@ -98,6 +98,9 @@ pub(super) async fn write(
             bytes.extend_from_slice(taken);
             rest = left;
         }
+        if bytes.chunks(1024).all(|block| block == &[0; 1024][..block.len()]) {
+            bytes.clear();
+        }
         let mut chunk =
             Chunk { revision, start: start as i64, size: size as i64, whole: whole.into(), checksum: 0, bytes };
         chunk.checksum = chunk.checksum(uid);
@@ -132,6 +135,7 @@ pub(super) async fn read(lease: &mut Lease, uid: &str, from: u64) -> Result<Vec<
                 return Err(incomplete(record.revision));
             }
             record.bytes.extend_from_slice(&chunk.bytes);
+            record.bytes.resize(size.min(chunk.start as usize + CHUNK), 0);
             records.extend(open.take_if(|record| record.bytes.len() == size));
             Ok(())
         })

@@ -17,7 +17,8 @@ const TABLES: &str = "
         revision BIGINT NOT NULL,
         expires_at BIGINT,
         items BIGINT NOT NULL,
-        settings TEXT NOT NULL
+        checksum BIGINT NOT NULL,
+        settings BLOB NOT NULL
     );
     CREATE INDEX recency_expiry ON recency_memories (expires_at) WHERE expires_at IS NOT NULL;
     CREATE TABLE recency_records (

@@ -34,4 +34,4 @@ with_libraries /usr/sbin/haproxy | import recency-stand-in-proxy --change 'USER 
 
 # `import` puts the binary in this directory.
 with_libraries "$binary" | import recency-stand-in-replica --change 'ENV RECENCY_LISTEN=0.0.0.0:7411' \
-    --change "CMD [\"/src/target/release/${binary##*/}\"]"
+    --change "ENTRYPOINT [\"/src/target/release/${binary##*/}\"]"

@@ -95,6 +95,32 @@ async fn damage_is_named_and_stays_within_its_memory() {
 }
 
 #[tokio::test]
+async fn a_damaged_catalogue_entry_misleads_nobody_and_can_be_deleted() {
+    let store = stores::fresh();
+    let registry = open(&store).await;
+    for name in ["hurt", "sound"] {
+        create(&registry, name).await;
+        teach(&registry, name, 0).await;
+    }
+    store.sql("UPDATE recency_memories SET checksum = 0, revision = 0 WHERE name = 'hurt'");
+    assert!(matches!(registry.info("hurt").await, Err(Error::Damaged { .. })));
+    assert!(registry.train("hurt", lesson(1), None).await.unwrap_err().to_string().contains("hurt"));
+    assert_eq!(registry.list(10, None).await.unwrap().memories[0].name, "sound");
+    registry.delete("hurt", None).await.unwrap();
+}
+
+#[tokio::test]
+async fn blank_weights_take_no_room() {
+    let store = stores::fresh();
+    let registry = open(&store).await;
+    registry.create(Some("m"), &parse(&json!({"x": 1000, "y": 1000})), None).await.unwrap();
+    let snapshot = copy_of(&registry, "m").await.unwrap().snapshot().to_vec();
+    registry.close().await;
+    assert!(store.sql("SELECT sum(length(bytes)) FROM recency_records")[0] < snapshot.len() as i64 / 20);
+    assert!(copy_of(&open(&store).await, "m").await.unwrap().snapshot().to_vec() == snapshot);
+}
+
+#[tokio::test]
 async fn a_large_record_is_chunked_and_a_lost_chunk_is_noticed() {
     let store = stores::fresh();
     let registry = open(&store).await;

@@ -108,7 +108,8 @@ fn assert_close(found: &Value, expected: &Value) {
                 assert_close(a, b);
             }
         }
-        (Value::Object(a), Value::Object(b)) if a.len() == b.len() => {
+        // A later release may add fields.
+        (Value::Object(a), Value::Object(b)) => {
             for (field, b) in b {
                 assert_close(&a[field], b);
             }
