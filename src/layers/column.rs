@@ -197,12 +197,12 @@ impl Column {
         }
     }
 
-    /// Each cue against every row. A similarity under `least` may be given as 0.
-    pub fn compare(&self, queries: &[&Query], least: f32) -> Vec<Similarities> {
+    /// Each cue against every row whose stamp is finite. A similarity under `least` may be given as 0.
+    pub fn compare(&self, queries: &[&Query], stamps: &[f64], least: f32) -> Vec<Similarities> {
         let probes: Vec<&Probe> = queries.iter().filter_map(|query| query.probe.as_ref()).collect();
         if probes.is_empty() {
             let of_query = |query: &&Query| Similarities {
-                values: self.compare_written(&query.folded, least),
+                values: self.compare_written(&query.folded, stamps, least),
                 ranks: None,
                 overlaps: None,
             };
@@ -217,18 +217,16 @@ impl Column {
         probes.into_iter().zip(overlaps).map(of_probe).collect()
     }
 
-    fn compare_written(&self, cue: &str, least: f32) -> Vec<f32> {
-        let rows = self.taught.iter().map(|taught| match taught {
-            Taught::Written { folded, .. } => &**folded,
-            _ => "",
+    fn compare_written(&self, cue: &str, stamps: &[f64], least: f32) -> Vec<f32> {
+        let rows = self.taught.iter().zip(stamps).map(|(taught, stamp)| match taught {
+            Taught::Written { folded, .. } if stamp.is_finite() => Some(&**folded),
+            _ => None,
         });
         if self.layer.kind == Kind::Text {
-            let comparer = text::Comparer::new(cue);
-            rows.map(|row| comparer.similarity(row, least)).collect()
-        } else {
-            let slots: Vec<&str> = cue.split('\n').collect();
-            rows.map(|row| record::similarity(&slots, row)).collect()
+            return text::similarities(cue, rows, least);
         }
+        let slots: Vec<&str> = cue.split('\n').collect();
+        rows.map(|row| row.map_or(0.0, |row| record::similarity(&slots, row))).collect()
     }
 
     fn cosines(&self, probe: &Probe, overlaps: &Overlaps) -> Vec<f32> {

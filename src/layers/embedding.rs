@@ -17,7 +17,7 @@ pub fn direction(layer: &Layer, value: &Value, is_cue: bool) -> Result<(Vec<f32>
     };
     layer.check_shape(cells.len(), *width)?;
     let numbers = cells.to_numbers();
-    let largest = check_finite(&numbers, *width)?;
+    let largest = check_finite(&numbers)?;
     if !is_cue && numbers.iter().any(|number| number.is_nan()) {
         return Err(Error::invalid("this embedding holds null, but training needs every number"));
     }

@@ -42,15 +42,6 @@ impl Notation {
             _ => Self::Numbers { width },
         }
     }
-
-    /// Points a fault at a unit, as the user wrote it.
-    fn locate(self, error: Error, unit: usize) -> Error {
-        match (self, self.width()) {
-            (Self::Text { .. }, Some(width)) => error.at(unit / width),
-            (_, Some(width)) => error.at(unit % width).at(unit / width),
-            (_, None) => error.at(unit),
-        }
-    }
 }
 
 impl Layer {
@@ -68,8 +59,8 @@ impl Layer {
                             *unit = if cell == Cells::UNKNOWN { f32::NAN } else { f32::from(cell) * gain + offset };
                         }
                     }
-                    Cells::Small(_) => self.read_numbers(&cells.to_numbers(), width, &mut units)?,
-                    Cells::Numbers(cells) => self.read_numbers(cells, width, &mut units)?,
+                    Cells::Small(_) => self.read_numbers(&cells.to_numbers(), &mut units)?,
+                    Cells::Numbers(cells) => self.read_numbers(cells, &mut units)?,
                     Cells::Flags(cells) if two_valued => {
                         units.iter_mut().zip(cells).for_each(|(unit, cell)| *unit = cell.map_or(f32::NAN, sign));
                         return Ok((units, Notation::Flags { width }));
@@ -133,8 +124,7 @@ impl Layer {
                 kind.name()
             ),
         };
-        let detail = format!("unit {unit} {fault}");
-        Err(notation.locate(Error::invalid(detail), unit))
+        Err(Error::invalid(format!("unit {unit} {fault}")))
     }
 
     pub(super) fn check_shape(&self, length: usize, width: Option<usize>) -> Result<()> {
@@ -153,8 +143,8 @@ impl Layer {
         )))
     }
 
-    fn read_numbers(&self, numbers: &[f64], width: Option<usize>, units: &mut [f32]) -> Result<()> {
-        let largest = check_finite(numbers, width)?;
+    fn read_numbers(&self, numbers: &[f64], units: &mut [f32]) -> Result<()> {
+        let largest = check_finite(numbers)?;
         let [low, high] = self.range;
         let (middle, half) = ((low + high) / 2.0, (high - low) / 2.0);
         let mut gain = 1.0 / half;
@@ -246,13 +236,14 @@ fn sign(on: bool) -> f32 {
 }
 
 /// Refuses what does not fit a 32-bit float, and returns the largest magnitude.
-pub(super) fn check_finite(numbers: &[f64], width: Option<usize>) -> Result<f64> {
+pub(super) fn check_finite(numbers: &[f64]) -> Result<f64> {
     let largest =
         numbers.iter().fold(0.0, |largest, number| if number.abs() > largest { number.abs() } else { largest });
     if (largest as f32).is_finite() {
         return Ok(largest);
     }
     let unit = numbers.iter().position(|number| number.abs() == largest).unwrap_or(0);
-    let detail = format!("{:e} is too large: a number must be finite as a 32-bit float, within ±3.4e38", numbers[unit]);
-    Err(Notation::Numbers { width }.locate(Error::invalid(detail), unit))
+    let detail =
+        format!("unit {unit} is {:e}, but a number must be finite as a 32-bit float, within ±3.4e38", numbers[unit]);
+    Err(Error::invalid(detail))
 }

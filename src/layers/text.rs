@@ -1,5 +1,8 @@
 //! Text: its normal form, its code and its similarity.
 
+use std::cell::LazyCell;
+use std::collections::HashSet;
+
 use caseless::Caseless;
 use rapidfuzz::distance::{levenshtein, osa};
 use unicode_normalization::UnicodeNormalization;
@@ -8,6 +11,8 @@ use super::hashing;
 
 /// Similarity below this is reported as 0, which bounds the work on long texts.
 const FAINTEST: f32 = 0.02;
+/// Extra edits where the cue differs by a word that another text has: among Marys, "mary lee" is no typo of "mark lee".
+const REAL_WORD_EDITS: usize = 2;
 
 /// Unicode's compatibility caseless form (definition D146), composed, with single spaces.
 pub fn fold(text: &str) -> String {
@@ -27,42 +32,44 @@ pub fn code(folded: &str, units: usize) -> Vec<f32> {
     hashing::bundle(grams, &format!("\0{folded}"), units)
 }
 
-/// A cue, ready to be compared with many texts.
-pub struct Comparer<'a> {
-    cue: &'a str,
-    length: usize,
-    /// Counts a swap of neighbours as one edit, but takes quadratic time, so only short cues have it.
-    swaps: Option<osa::BatchComparator<char>>,
-}
-
-impl<'a> Comparer<'a> {
-    pub fn new(cue: &'a str) -> Self {
-        let length = cue.chars().count();
-        Self { cue, length, swaps: (length <= 256).then(|| osa::BatchComparator::new(cue.chars())) }
-    }
-
-    /// `(n − d) / (n − d + d²)` for `d` edits in `n` characters, or 0 if that is under `least`.
-    ///
-    /// The square lets a typo through in a short name, but not another first name before a long surname.
-    pub fn similarity(&self, text: &str, least: f32) -> f32 {
-        let other = text.chars().count();
-        let length = self.length.max(other);
-        let most_edits = (length as f32 * (1.0 / least.clamp(FAINTEST, 1.0) - 1.0)).sqrt().ceil() as usize;
-        if self.length.abs_diff(other) > most_edits {
-            return 0.0;
-        }
-        let edits = match &self.swaps {
-            Some(swaps) => Some(swaps.distance(text.chars())),
+/// The cue against each text, as `(n − d) / (n − d + d²)` for `d` edits in `n` characters, or 0 if under `least`.
+///
+/// The square lets a typo through in a short name, but not another first name before a long surname.
+pub fn similarities<'a>(cue: &str, texts: impl Iterator<Item = Option<&'a str>> + Clone, least: f32) -> Vec<f32> {
+    let cue_length = cue.chars().count();
+    // Counting a swap of neighbours as one edit takes quadratic time, so only short cues get it.
+    let with_swaps = (cue_length <= 256).then(|| osa::BatchComparator::new(cue.chars()));
+    let slack = 1.0 / least.clamp(FAINTEST, 1.0) - 1.0;
+    let real_words = LazyCell::new(|| {
+        let words: HashSet<&str> = cue.split(' ').collect();
+        texts
+            .clone()
+            .flatten()
+            .flat_map(|text| text.split(' '))
+            .filter(|word| words.contains(word))
+            .collect::<HashSet<_>>()
+    });
+    let similarity = |text: &str| {
+        let length = text.chars().count();
+        let (gap, length) = (length.abs_diff(cue_length), length.max(cue_length));
+        let most_edits = (length as f32 * slack).sqrt() as usize;
+        let edits = match &with_swaps {
+            _ if gap > most_edits => None,
+            Some(comparator) => Some(comparator.distance(text.chars())),
             None => levenshtein::distance_with_args(
-                self.cue.chars(),
+                cue.chars(),
                 text.chars(),
                 &levenshtein::Args::default().score_cutoff(most_edits),
             ),
         };
-        match edits.filter(|&edits| edits <= most_edits) {
-            None => 0.0,
-            Some(0) => 1.0,
-            Some(edits) => (length - edits) as f32 / (length - edits + edits * edits) as f32,
+        let mut edits = edits.filter(|&edits| edits <= most_edits)?;
+        if edits == 0 {
+            return Some(1.0);
         }
-    }
+        if !real_words.is_subset(&text.split(' ').collect()) {
+            edits = length.min(edits + REAL_WORD_EDITS);
+        }
+        Some((length - edits) as f32 / (length - edits + edits * edits) as f32)
+    };
+    texts.clone().map(|text| text.and_then(similarity).unwrap_or(0.0)).collect()
 }

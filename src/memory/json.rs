@@ -4,7 +4,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use serde_path_to_error::Segment;
 
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result, quoted};
 use crate::layers::parse::{TOO_LONG, Whole, list};
 
 /// Parses a request body. A byte-order mark is skipped.
@@ -19,7 +19,9 @@ fn explain<T: DeserializeOwned>(body: &[u8], error: &serde_json::Error) -> Error
         return Error::new(ErrorKind::MalformedJson, "the body is empty, but a JSON object is needed");
     }
     let malformed = |error: &serde_json::Error| match std::str::from_utf8(body) {
-        Ok(_) => Error::new(ErrorKind::MalformedJson, format!("this is not valid JSON: {error}")),
+        Ok(text) => {
+            Error::new(ErrorKind::MalformedJson, format!("this is not valid JSON: {error}{}", context(text, error)))
+        }
         Err(error) => {
             Error::new(ErrorKind::MalformedJson, format!("JSON must be saved as UTF-8, and this is not: {error}"))
         }
@@ -51,6 +53,21 @@ fn explain<T: DeserializeOwned>(body: &[u8], error: &serde_json::Error) -> Error
         Segment::Map { key } if key.len() <= 256 => fault.at(key),
         _ => fault,
     })
+}
+
+/// The text at a syntax error, and its cause if it is one of the usual ones.
+fn context(text: &str, error: &serde_json::Error) -> String {
+    let line = text.split('\n').nth(error.line().saturating_sub(1)).filter(|_| !error.is_eof()).unwrap_or_default();
+    let rest = line[line.floor_char_boundary(error.column().saturating_sub(1))..].trim_end();
+    let hint = match rest.chars().next() {
+        None => return String::new(),
+        Some('N' | 'I') => "; JSON has no NaN, Infinity or None: in a cue, an unknown unit is null",
+        Some(']' | '}') => "; JSON allows no comma after the last entry",
+        Some('/' | '#') => "; JSON has no comments",
+        Some('\'' | '“' | '‘') => "; JSON strings are in straight double quotes",
+        _ => "",
+    };
+    format!(", near {}{hint}", quoted(&rest[..rest.floor_char_boundary(20)]))
 }
 
 /// serde quotes the bad value whole, however long. What is accepted comes after it.

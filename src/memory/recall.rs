@@ -133,7 +133,11 @@ impl Memory {
             let threshold =
                 options.threshold.map_or(column.layer.kind.default_threshold(), |threshold| threshold as f32);
             let queries: Vec<&Query> = questions.iter().map(|question| &question.query).collect();
-            let similarities = column.compare(&queries, if options.top_k.is_some() { 0.0 } else { threshold });
+            let similarities = column.compare(
+                &queries,
+                &self.items.table.stamps,
+                if options.top_k.is_some() { 0.0 } else { threshold },
+            );
             let rankings: Vec<Ranking> = similarities
                 .iter()
                 .map(|similarities| Ranking::new(self, similarities, &asking.excluded, threshold))
