@@ -3,5 +3,6 @@
 mod client;
 mod durability;
 mod http;
+mod models;
 mod stores;
 mod support;
