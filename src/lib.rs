@@ -22,6 +22,8 @@ pub mod cli;
 #[cfg(feature = "client")]
 pub mod client;
 mod error;
+#[cfg(feature = "experiments")]
+pub mod experiments;
 mod layers;
 mod linalg;
 pub mod memory;

@@ -1,6 +1,7 @@
 //! The `recency` command line: one file a command.
 
 mod backup;
+mod experiment;
 mod health;
 mod migrate;
 mod serve;
@@ -26,6 +27,8 @@ struct Cli {
 enum Command {
     /// Run the service
     Serve(Box<serve::Args>),
+    /// Run the published studies in this process, and write CSV tables and SVG plots
+    Experiment(experiment::Args),
     /// Copy a store, even one in use, to a new SQLite file
     Backup(backup::Args),
     /// Copy every memory to another store, such as from SQLite to PostgreSQL
@@ -38,6 +41,7 @@ impl Command {
     async fn run(self) -> Outcome {
         match self {
             Self::Serve(args) => serve::run(*args).await,
+            Self::Experiment(args) => experiment::run(args),
             Self::Backup(args) => backup::run(args).await,
             Self::Migrate(args) => migrate::run(args).await,
             Self::Health(args) => health::run(args).await,

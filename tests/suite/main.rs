@@ -2,6 +2,7 @@
 
 mod client;
 mod durability;
+mod experiments;
 mod http;
 mod models;
 mod stores;
