@@ -12,6 +12,7 @@ mod mcp;
 mod metrics;
 mod openapi;
 mod pace;
+mod playground;
 mod problem;
 mod reply;
 mod routes;
@@ -160,5 +161,9 @@ impl Server {
 }
 
 fn router(app: &Arc<App>) -> Router {
-    Router::from(routes::documented()).with_state(Arc::clone(app)).merge(mcp::routes(app)).merge(openapi::routes())
+    Router::from(routes::documented())
+        .with_state(Arc::clone(app))
+        .merge(mcp::routes(app))
+        .merge(openapi::routes())
+        .merge(playground::routes())
 }
