@@ -18,21 +18,33 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+from recency import Client
+
 MEMORIES = [f"m{n}" for n in range(12)]
 CLIENTS = 8
-PATIENCE = 60  # seconds for which a client retries, or a condition is waited for
+PATIENCE = 60  # seconds for which a condition is waited for
 PROXY = int(os.environ["RECENCY_PORT"])
 REPLICAS = {f"replica{n}": int(os.environ[f"REPLICA{n}_PORT"]) for n in (1, 2, 3)}
 NO_ANSWER = 0
+
+
+def connect(port: int) -> Client:
+    return Client(f"http://127.0.0.1:{port}")
+
+
+# On its defaults. Any error that its retries let through fails the run.
+CLIENT = connect(PROXY)
 
 
 def send(port: int, method: str, path: str, body: object = None, key: str = "") -> tuple[int, str]:
     headers = {"Authorization": f"Bearer {os.environ['RECENCY_API_KEY']}"}
     if key:
         headers["Idempotency-Key"] = key
+    # Spelt as the client spells it, so that its repeat of a write counts as the same request.
+    encoded = None if body is None else json.dumps(body, separators=(",", ":"))
     connection = http.client.HTTPConnection("127.0.0.1", port, timeout=25)
     try:
-        connection.request(method, path, None if body is None else json.dumps(body), headers)
+        connection.request(method, path, encoded, headers)
         reply = connection.getresponse()
         return reply.status, reply.read().decode()
     except (OSError, http.client.HTTPException):
@@ -65,17 +77,33 @@ class Load:
         self.acknowledged: dict[str, list[tuple[int, str]]] = {name: [] for name in MEMORIES}
         self.events: list[str] = []
 
-    def call(self, port: int, method: str, path: str, body: object = None, key: str = "") -> Any:
-        deadline = time.monotonic() + PATIENCE
-        while True:
-            status, text = send(port, method, f"/v1/memories/{path}", body, key)
-            if status in (200, 201):
-                return json.loads(text)
-            assert status in (NO_ANSWER, 502, 503), f"{path}: {status} {text}"
-            assert time.monotonic() < deadline, f"{path}: still {status} {text}"
-            self.events.append(f"retries after {status or 'no answer'}")
-            port = PROXY
-            time.sleep(0.1)
+    def directly(self, port: int, path: str, body: object, key: str = "") -> Any:
+        """One attempt that bypasses the proxy, so that replicas race and must catch up."""
+        status, text = send(port, "POST", f"/v1/memories/{path}", body, key)
+        if status == 200:
+            return json.loads(text)
+        assert status in (NO_ANSWER, 503), f"{path}: {status} {text}"
+        self.events.append(f"direct requests met {status or 'no answer'}")
+        return None
+
+    def write(self, name: str, item: str, port: int | None) -> None:
+        pairs = [{"id": item, "x": cue(item)}]
+        if port and (reply := self.directly(port, f"{name}/train", {"pairs": pairs}, key=item)):
+            revision = reply["revision"]
+        else:
+            revision = CLIENT.memory(name).with_idempotency_key(item).train(pairs).revision
+        self.acknowledged[name].append((revision, item))
+        self.events.append("writes")
+
+    def read(self, name: str, port: int | None) -> None:
+        _, item = self.acknowledged[name][-1]
+        if port and (reply := self.directly(port, f"{name}/recall", {"x": cue(item)})):
+            found = reply["match"] and reply["match"]["id"]
+        else:
+            match = CLIENT.memory(name).recall(cue(item)).match
+            found = match and match.id
+        assert found == item, f"a stale read of {name}"
+        self.events.append("reads")
 
     def run(self, client: int) -> None:
         choices = random.Random(client)
@@ -83,31 +111,24 @@ class Load:
         while not self.stop.wait(0.01):
             step += 1
             name = choices.choice(MEMORIES)
-            # Half of the requests bypass the proxy, so that replicas race and must catch up.
-            port = choices.choice([PROXY] * len(REPLICAS) + list(REPLICAS.values()))
+            port = choices.choice(list(REPLICAS.values())) if choices.random() < 0.5 else None
             if choices.random() < 0.3 or not self.acknowledged[name]:
-                item = f"{client}-{step}"
-                pairs = [{"id": item, "x": cue(item)}]
-                reply = self.call(port, "POST", f"{name}/train", {"pairs": pairs}, key=item)
-                self.acknowledged[name].append((reply["revision"], item))
-                self.events.append("writes")
+                self.write(name, f"{client}-{step}", port)
             else:
-                _, item = self.acknowledged[name][-1]
-                match = self.call(port, "POST", f"{name}/recall", {"x": cue(item)})["match"]
-                assert match and match["id"] == item, f"a stale read of {name} on port {port}"
-                self.events.append("reads")
+                self.read(name, port)
 
     def verify(self) -> None:
         for name, acknowledged in self.acknowledged.items():
             count = len(acknowledged)
             revisions = sorted(revision for revision, _ in acknowledged)
             assert revisions == list(range(1, count + 1)), f"{name}: lost or doubled revisions"
-            batch = {"cues": [{"x": cue(item)} for _, item in acknowledged], "patterns": False}
+            items = [item for _, item in acknowledged]
             for port in REPLICAS.values():
-                info = self.call(port, "GET", name)
-                assert (info["revision"], info["items"]) == (count, count), f"{info}, not {count}"
-                results = self.call(port, "POST", f"{name}/recall/batch", batch)["results"]
-                assert [r["match"]["id"] for r in results] == [item for _, item in acknowledged]
+                memory = connect(port).memory(name)
+                info = memory.info()
+                assert (info.revision, info.items) == (count, count), f"{info}, not {count}"
+                results = memory.recall_batch([cue(item) for item in items])
+                assert [result.match and result.match.id for result in results] == items
 
 
 class Cluster:
@@ -145,10 +166,9 @@ class Cluster:
         self.docker("network", "connect", *link)
 
 
-def check_affinity(load: Load) -> None:
+def check_affinity() -> None:
     for name in MEMORIES:
-        load.call(PROXY, "PUT", name, {"model": "modern", "x": 64})
-        load.call(PROXY, "POST", f"{name}/recall/batch", {"cues": [{"x": cue("")}]})
+        CLIENT.create(name, x=64, model="modern").recall_batch([cue("")])
     metrics = [send(port, "GET", "/metrics")[1].splitlines() for port in REPLICAS.values()]
     loaded = [
         int(line.split()[1]) for lines in metrics for line in lines if line.startswith("recency_loaded_memories ")
@@ -166,7 +186,7 @@ def main() -> None:
 
     wait_until_ready()
     time.sleep(2)  # for the proxy's own checks to find every replica
-    check_affinity(load)
+    check_affinity()
     with ThreadPoolExecutor(CLIENTS) as threads:
         clients = [threads.submit(load.run, client) for client in range(CLIENTS)]
         try:
