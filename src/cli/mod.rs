@@ -1,10 +1,28 @@
 //! The `recency` command line: one file a command.
 
 mod backup;
+mod completions;
+mod create;
+mod delete;
+mod demo;
 mod experiment;
+mod export;
+mod failure;
+mod forget;
 mod health;
+mod import;
+mod input;
+mod layer;
+mod list;
 mod migrate;
+mod options;
+mod output;
+mod picture;
+mod png;
+mod recall;
 mod serve;
+mod show;
+mod train;
 
 use std::error::Error;
 use std::ffi::OsString;
@@ -17,7 +35,7 @@ type Outcome = Result<(), Box<dyn Error + Send + Sync>>;
 
 /// Associative memories with recency. With no command, runs `serve`.
 #[derive(Parser)]
-#[command(name = "recency", version)]
+#[command(name = "recency", version, after_help = failure::EXIT_CODES)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -27,6 +45,26 @@ struct Cli {
 enum Command {
     /// Run the service
     Serve(Box<serve::Args>),
+    /// Watch a memory learn letters, mend noisy ones and forget old ones; needs no server
+    Demo(demo::Args),
+    /// Create a memory
+    Create(Box<create::Args>),
+    /// List the memories
+    List(list::Args),
+    /// Show a memory and its newest items, or one item
+    Show(show::Args),
+    /// Teach pairs from JSON, JSON Lines or PNG images
+    Train(train::Args),
+    /// Recall from cues in JSON, JSON Lines or PNG images
+    Recall(recall::Args),
+    /// Remove items, and every trace of them
+    Forget(forget::Args),
+    /// Delete a memory
+    Delete(delete::Args),
+    /// Save a memory as a safetensors file
+    Export(export::Args),
+    /// Create a memory from an exported file
+    Import(import::Args),
     /// Run the published studies in this process, and write CSV tables and SVG plots
     Experiment(experiment::Args),
     /// Copy a store, even one in use, to a new SQLite file
@@ -35,16 +73,29 @@ enum Command {
     Migrate(migrate::Args),
     /// Succeed if the service on this machine is ready, for a container's health check
     Health(health::Args),
+    /// Print a shell's completion script
+    Completions(completions::Args),
 }
 
 impl Command {
     async fn run(self) -> Outcome {
         match self {
             Self::Serve(args) => serve::run(*args).await,
+            Self::Demo(args) => demo::run(args),
+            Self::Create(args) => create::run(*args).await,
+            Self::List(args) => list::run(args).await,
+            Self::Show(args) => show::run(args).await,
+            Self::Train(args) => train::run(args).await,
+            Self::Recall(args) => recall::run(args).await,
+            Self::Forget(args) => forget::run(args).await,
+            Self::Delete(args) => delete::run(args).await,
+            Self::Export(args) => export::run(args).await,
+            Self::Import(args) => import::run(args).await,
             Self::Experiment(args) => experiment::run(args),
             Self::Backup(args) => backup::run(args).await,
             Self::Migrate(args) => migrate::run(args).await,
             Self::Health(args) => health::run(args).await,
+            Self::Completions(args) => completions::run(args),
         }
     }
 }
@@ -53,10 +104,7 @@ impl Command {
 pub fn main() -> ExitCode {
     match run(Cli::parse_from(arguments()).command) {
         Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprintln!("error: {error}");
-            ExitCode::FAILURE
-        }
+        Err(error) => failure::report(&*error),
     }
 }
 

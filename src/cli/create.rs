@@ -1,0 +1,78 @@
+//! `recency create`
+
+use super::failure::Failure;
+use super::options::{Remote, finite, named};
+use super::output::{print_json, waiting};
+use super::{Outcome, layer, show};
+use crate::memory::{Bias, LayerSettings, Model, Rule, Settings};
+
+const EXAMPLES: &str = "\
+A layer is a number of units (49), rows by columns (7x7), or a kind with its size:
+binary:7x7, real:28x28:0..255, text, record, embedding:384.
+
+Examples:
+  recency create letters --x 7x7 --y 7x7 --half-life 20
+  recency create rooms --x text --y text --half-life 50";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES, allow_negative_numbers = true)]
+pub struct Args {
+    /// The memory's name [default: a UUID]
+    name: Option<String>,
+    /// The first layer
+    #[arg(short, long, value_name = "LAYER", value_parser = layer::parse)]
+    x: LayerSettings,
+    /// The second layer. Without it the memory is auto-associative
+    #[arg(short, long, value_name = "LAYER", value_parser = layer::parse)]
+    y: Option<LayerSettings>,
+    /// bhm, hopfield, kosko, willshaw or modern
+    #[arg(long, default_value = "bhm", value_parser = named::<Model>)]
+    model: Model,
+    /// Items fade to half in this many trials [default: they never fade]
+    #[arg(long, value_name = "TRIALS", value_parser = finite, conflicts_with = "beta")]
+    half_life: Option<f64>,
+    /// What each trial multiplies everything older by, instead of --half-life
+    #[arg(long, value_parser = finite)]
+    beta: Option<f64>,
+    /// Delete the memory this long after its last write
+    #[arg(long, value_name = "SECONDS")]
+    ttl_seconds: Option<u64>,
+    /// bhm: bidirectional or symmetric. hopfield: hebb, storkey, projection or covariance
+    #[arg(long, value_parser = named::<Rule>)]
+    rule: Option<Rule>,
+    /// bhm: the transmission parameter
+    #[arg(long, value_parser = finite)]
+    delta: Option<f64>,
+    /// bhm: the learning rate
+    #[arg(long, value_parser = finite)]
+    eta: Option<f64>,
+    /// bhm: passes through the network before each update
+    #[arg(long, value_name = "N")]
+    iterations: Option<usize>,
+    /// hopfield with covariance: the expected share of active units
+    #[arg(long, value_parser = finite)]
+    sparsity: Option<f64>,
+    /// hopfield: every unit's threshold
+    #[arg(long, value_parser = finite)]
+    bias: Option<f64>,
+    /// modern: the softmax's inverse temperature
+    #[arg(long, value_parser = finite)]
+    sharpness: Option<f64>,
+    #[command(flatten)]
+    remote: Remote,
+}
+
+pub async fn run(args: Args) -> Outcome {
+    let Args { x, y, model, half_life, beta, ttl_seconds, rule, delta, eta, iterations, sparsity, sharpness, .. } =
+        args;
+    let bias = args.bias.map(Bias::All);
+    let settings =
+        Settings { model, x, y, beta, half_life, ttl_seconds, rule, delta, eta, iterations, sparsity, bias, sharpness };
+    let client = args.remote.client()?;
+    let created = match args.name {
+        Some(name) => waiting("creating", client.memory(name).create(&settings)).await,
+        None => waiting("creating", client.create_unnamed(&settings)).await,
+    };
+    let info = created.map_err(|error| Failure::of_options(&error))?;
+    Ok(if args.remote.json { print_json(&info) } else { show::print_info(&info) }?)
+}

@@ -1,0 +1,36 @@
+//! `recency forget`
+
+use super::Outcome;
+use super::options::Remote;
+use super::output::{print, print_json, printable, progress};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The memory
+    name: String,
+    /// The items to forget
+    #[arg(required = true, value_name = "ID")]
+    ids: Vec<String>,
+    #[command(flatten)]
+    remote: Remote,
+}
+
+pub async fn run(mut args: Args) -> Outcome {
+    let memory = args.remote.memory(&args.name)?;
+    args.ids.sort();
+    args.ids.dedup();
+    let bar = progress("forgetting", args.ids.len());
+    // A mistyped id stops the command before anything is gone.
+    for id in &args.ids {
+        memory.item(id).await?;
+    }
+    for id in &args.ids {
+        memory.forget(id).await?;
+        bar.inc(1);
+    }
+    drop(bar);
+    if args.remote.json {
+        return Ok(print_json(&serde_json::json!({"forgotten": args.ids}))?);
+    }
+    Ok(print(format!("Forgot {}.", printable(&args.ids.join(", "))))?)
+}
