@@ -47,8 +47,9 @@ impl Table {
         self.texts(column).into_iter().map(|text| text.parse().unwrap_or(f64::NAN)).collect()
     }
 
+    /// The rows that have a number in both columns.
     pub fn points(&self, x: &str, y: &str) -> Vec<(f64, f64)> {
-        self.numbers(x).into_iter().zip(self.numbers(y)).collect()
+        self.numbers(x).into_iter().zip(self.numbers(y)).filter(|(x, y)| !x.is_nan() && !y.is_nan()).collect()
     }
 
     pub fn to_csv(&self) -> String {

@@ -87,6 +87,8 @@ fn a_fixed_order_favours_the_last_letter_and_matters_little_in_the_end() {
     assert!(advantage_of_last("shuffled").abs() < 0.15);
     assert!(exact("order=given,epochs=15,position=all") > 0.95);
     assert!(exact("order=shuffled,epochs=15,position=all") > 0.95);
+    let curve = table.with("task", "auto").with("order", "given").with("epochs", 2).points("position", "exact");
+    assert_eq!(curve.len(), 5, "the row for all positions is no point of the curve");
 }
 
 #[test]
