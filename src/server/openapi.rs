@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 
 use axum::Router;
 use axum::http::Method;
+use axum::http::header::X_FRAME_OPTIONS;
 use axum::middleware::map_response;
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
@@ -46,7 +47,8 @@ pub fn routes() -> Router {
     Router::from(SwaggerUi::new("/docs").config(config))
         .layer(map_response(async |uri, response: Response| match response.status().is_client_error() {
             true => front::no_route(uri).await.into_response(),
-            false => response,
+            // Another site could frame the page and lure a click onto "Execute".
+            false => ([(X_FRAME_OPTIONS, "DENY")], response).into_response(),
         }))
         .route("/openapi.json", get(async || reply::from_json_bytes(DOCUMENT.as_str())))
 }

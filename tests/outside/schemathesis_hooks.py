@@ -44,3 +44,7 @@ def before_call(context, case, kwargs):
             name = list(MEMORIES)[choice]
             teach(name)
             case.path_parameters["name"] = name
+            if isinstance(case.body, dict) and isinstance(case.body.get("into"), str):
+                into = list(MEMORIES)[len(case.body["into"]) % len(MEMORIES)]
+                teach(into)
+                case.body["into"] = into

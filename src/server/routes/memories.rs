@@ -4,6 +4,7 @@ use axum::extract::Request;
 use axum::http::StatusCode;
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE, LOCATION};
 use axum::response::{IntoResponse, Response};
+use utoipa::ToSchema;
 
 use super::State;
 use crate::memory::{Memory, MemoryInfo, Settings, Weights};
@@ -109,12 +110,17 @@ pub async fn weights(app: State, Path(name): Path<String>) -> Reply {
     reply::read(&app, &name, (), work, |memory, ()| memory.weights()).await
 }
 
+/// A safetensors file that holds one memory.
+#[derive(ToSchema)]
+#[schema(value_type = String, format = Binary)]
+struct Snapshot(#[expect(dead_code, reason = "only its schema is used")] Vec<u8>);
+
 /// Download a snapshot
 ///
 /// The whole memory as one safetensors file.
 #[utoipa::path(
     get, path = "/v1/memories/{name}/snapshot", tag = "Memories",
-    responses((status = 200, description = "The snapshot.", content_type = "application/octet-stream")),
+    responses((status = 200, description = "The snapshot.", body = Snapshot, content_type = "application/octet-stream")),
 )]
 pub async fn get_snapshot(app: State, Path(name): Path<String>) -> Reply {
     let buffers = app.buffers.clone();
@@ -138,7 +144,7 @@ pub async fn get_snapshot(app: State, Path(name): Path<String>) -> Reply {
 /// The name must be free: a snapshot never overwrites a memory.
 #[utoipa::path(
     put, path = "/v1/memories/{name}/snapshot", tag = "Memories",
-    request_body(description = "A downloaded snapshot.", content_type = "application/octet-stream"),
+    request_body(content = Snapshot, content_type = "application/octet-stream"),
     responses(
         (status = 201, description = "The memory was created.", body = MemoryInfo, headers(("Location" = String, description = "Its path."))),
         (status = 409, description = "The name is in use."),

@@ -34,7 +34,9 @@ async fn every_reference_resolves_and_everything_is_described() {
 #[tokio::test]
 async fn the_reference_page_needs_no_other_host() {
     let server = Server::start().await;
-    let page = server.get("/docs").await.text();
+    let page = server.get("/docs").await;
+    assert_eq!(page.headers["x-frame-options"], "DENY");
+    let page = page.text();
     let links = [" src=\"", " href=\""].into_iter().flat_map(|attribute| page.split(attribute).skip(1));
     let links: Vec<_> = links.map(|rest| rest.split('"').next().unwrap()).collect();
     assert!(links.len() >= 3, "{page}");
