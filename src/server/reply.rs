@@ -1,10 +1,13 @@
 //! Writing successful replies.
 
+use std::io::{self, Write};
+
 use axum::body::Body;
 use axum::http::header::CONTENT_TYPE;
 use axum::http::{HeaderName, HeaderValue};
 use axum::response::{IntoResponse, Response};
 use serde::Serialize;
+use serde_json::ser::{CompactFormatter, Formatter, Serializer};
 
 use super::App;
 use super::problem::Problem;
@@ -19,9 +22,26 @@ pub type Reply = Result<Response, Problem>;
 /// JSON with a final line break, which keeps a shell's prompt off the reply.
 pub fn to_json(value: &impl Serialize) -> Vec<u8> {
     let mut bytes = Vec::with_capacity(1024);
-    serde_json::to_writer(&mut bytes, value).expect("replies have only strings for keys");
+    value
+        .serialize(&mut Serializer::with_formatter(&mut bytes, QuickUnits))
+        .expect("replies have only strings for keys");
     bytes.push(b'\n');
     bytes
+}
+
+/// Compact JSON. Most of a reply is units, and a write of known length needs no call to `memcpy`.
+struct QuickUnits;
+
+impl Formatter for QuickUnits {
+    #[inline]
+    fn write_i8<W: Write + ?Sized>(&mut self, writer: &mut W, unit: i8) -> io::Result<()> {
+        match unit {
+            -1 => writer.write_all(b"-1"),
+            0 => writer.write_all(b"0"),
+            1 => writer.write_all(b"1"),
+            _ => CompactFormatter.write_i8(writer, unit),
+        }
+    }
 }
 
 /// A reply whose body is JSON already.
