@@ -9,14 +9,16 @@ use sqlx::{AnyConnection, ConnectOptions, Row};
 
 use super::{Error, OpenError};
 
-/// The page size is fixed because `record::padding` depends on it.
+/// The page size is fixed because `record::padding` depends on it. Compaction keeps reusing the same
+/// pages, so a longer log between checkpoints has each of them copied to the file less often.
 const SQLITE_SESSION: &str = "
     PRAGMA page_size = 4096;
     PRAGMA synchronous = FULL;
     PRAGMA fullfsync = ON;
     PRAGMA secure_delete = ON;
     PRAGMA temp_store = MEMORY;
-    PRAGMA journal_size_limit = 16777216;
+    PRAGMA wal_autocheckpoint = 8000;
+    PRAGMA journal_size_limit = 67108864;
     PRAGMA busy_timeout = 2000";
 
 /// The timeouts free the rows that a vanished replica had locked.

@@ -7,7 +7,7 @@ use sqlx::Row;
 use tokio::sync::{mpsc, oneshot};
 
 use super::pool::{Lease, Pool};
-use super::{Commit, Error};
+use super::{Action, Commit, Error};
 
 const LARGEST_GROUP: usize = 128;
 
@@ -28,6 +28,8 @@ impl Writer {
     pub async fn commit_groups(self: Arc<Self>, mut waiting: mpsc::UnboundedReceiver<Waiting>) {
         let mut group = Vec::new();
         while waiting.recv_many(&mut group, LARGEST_GROUP).await > 0 {
+            // A page that is freed and then used again in one transaction is written once, not wiped first.
+            group.sort_by_key(|(commit, _)| !matches!(commit.action, Action::Compact));
             let (commits, replies): (Vec<_>, Vec<_>) = group.drain(..).unzip();
             let results = match self.pool.take().await {
                 Ok(mut lease) => self.commit_group(&mut lease, &commits).await,
