@@ -100,8 +100,12 @@ pub fn progress(doing: &'static str, total: usize) -> ProgressBar {
     bar
 }
 
-/// Shows a spinner for as long as one request takes.
+/// Shows a spinner if one request is slow.
 pub async fn waiting<T>(doing: &'static str, request: impl Future<Output = T>) -> T {
+    let mut request = std::pin::pin!(request);
+    if let Ok(reply) = tokio::time::timeout(Duration::from_millis(200), &mut request).await {
+        return reply;
+    }
     let _spinner = progress(doing, 1);
     request.await
 }

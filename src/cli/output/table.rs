@@ -10,10 +10,10 @@ const GAP: &str = "  ";
 /// Longer cells are cut, so that one of them cannot widen every row.
 const WIDEST: usize = 256;
 /// No column is squeezed below this to fit a terminal.
-const NARROWEST: usize = 12;
+const NARROWEST: usize = 11;
 
-/// Columns that people copy into their next command keep room for a UUID.
-const COPIED: [&str; 4] = ["name", "id", "match", "candidate"];
+/// Columns that are of no use in part keep room for a UUID.
+const KEPT_WHOLE: [&str; 6] = ["name", "id", "match", "candidate", "retention", "similarity"];
 const UUID_WIDTH: usize = 36;
 
 /// Cells are users' text. A column with nothing in it is left out.
@@ -35,7 +35,7 @@ impl<const N: usize> Table<N> {
             }
         });
         let room = terminal_width().unwrap_or(usize::MAX).saturating_add(GAP.len());
-        let least = self.titles.map(|title| if COPIED.contains(&title) { UUID_WIDTH } else { NARROWEST });
+        let least = self.titles.map(|title| if KEPT_WHOLE.contains(&title) { UUID_WIDTH } else { NARROWEST });
         while widths.iter().filter(|&&width| width > 0).map(|width| width + GAP.len()).sum::<usize>() > room
             && let Some(widest) = (0..N).filter(|&column| widths[column] > least[column]).max_by_key(|&it| widths[it])
         {
