@@ -22,10 +22,11 @@ def patterns(client):
     return memory
 
 
-def test_the_readme_runs(client):
-    readme = (Path(__file__).parents[1] / "README.md").read_text()
-    exec(re.search(r"```python\n(.*?)```", readme, re.DOTALL)[1], {})
-    assert client.memory("rooms").info().items == 1
+@pytest.mark.parametrize("page", ["clients/python/README.md", "docs/agents.md"])
+def test_the_documented_examples_run(client, page):
+    text = (Path(__file__).parents[3] / page).read_text(encoding="utf-8")
+    exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), {})
+    assert client.memory("rooms").info().half_life == 50
 
 
 def test_arrays_get_arrays_and_lists_get_lists(patterns):
