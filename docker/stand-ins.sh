@@ -46,7 +46,7 @@ import() {
     shift
     resolved | sort -u |
         tar -c -P -f - --transform "s|^$release|/src/target/release|S" --transform 's|^/||S' -T - |
-        docker import --change "LABEL fingerprint=$fingerprint" "$@" - "$image" >/dev/null
+        docker import --change "LABEL recency-stand-in=$fingerprint" "$@" - "$image" >/dev/null
 }
 
 builder_files() {
@@ -62,7 +62,7 @@ builder_files() {
 }
 
 is_current() {
-    [ "$(docker image inspect -f '{{.Config.Labels.fingerprint}}' "$1" 2>/dev/null)" = "$fingerprint" ]
+    [ "$(docker image inspect -f '{{index .Config.Labels "recency-stand-in"}}' "$1" 2>/dev/null)" = "$fingerprint" ]
 }
 
 # Sourced, it only lends its functions to those that import other images.
@@ -70,6 +70,8 @@ is_current() {
 
 if ! is_current "$builder" || ! is_current "$runtime"; then
     docker image rm "$builder" "$runtime" >/dev/null 2>&1 || true
+    # The build stages left on the old builder would keep its gigabytes on disk.
+    docker image prune --force --filter label=recency-stand-in >/dev/null
     with_libraries "$binary" | grep -vxF "$binary" | import "$runtime"
     builder_files | import "$builder" --change \
         "ENV PATH=$toolchain/bin:/usr/bin CARGO_HOME=$cargo_home CARGO_NET_OFFLINE=true TMPDIR=/src/target"
