@@ -132,7 +132,10 @@ async fn transfer(source: &mut AnyConnection, target: &Store) -> Result<Copied, 
     let mut receipts = sqlx::query("SELECT * FROM recency_receipts").fetch(source);
     while let Some(row) = receipts.try_next().await? {
         let receipt = Receipt::from_row(&row).map_err(Fault::Source)?;
-        lease.execute(receipt.insert(row.try_get("written_at")?)).await.map_err(Fault::Target)?;
+        match Receipt::insert(&mut lease, vec![(receipt, row.try_get("written_at")?)]).await {
+            Ok(()) | Err(Error::Conflict) => {}
+            Err(error) => return Err(Fault::Target(error)),
+        }
     }
     lease.commit().await.map_err(Fault::Target)?;
     Ok(copied)
@@ -143,12 +146,11 @@ async fn copy_records(source: &mut AnyConnection, target: &mut Lease) -> Result<
     let mut damaged = HashSet::new();
     let mut rows = sqlx::query("SELECT * FROM recency_records").fetch(source);
     while let Some(row) = rows.try_next().await? {
-        let uid: String = row.try_get("uid")?;
         let chunk = Chunk::from_row(&row).map_err(Fault::Source)?;
-        if !chunk.is_intact(&uid) {
-            damaged.insert(uid.clone());
+        if !chunk.is_intact() {
+            damaged.insert(chunk.uid.clone());
         }
-        chunk.insert(target, &uid).await.map_err(Fault::Target)?;
+        Chunk::insert(target, vec![chunk]).await.map_err(Fault::Target)?;
     }
     Ok(damaged)
 }

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use futures_util::TryStreamExt;
 use sqlx::any::{AnyArguments, AnyRow};
-use sqlx::{Any, AnyConnection, Connection};
+use sqlx::{Any, AnyConnection, AssertSqlSafe, Connection};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::Error;
@@ -22,6 +22,9 @@ const READ_PATIENCE: Duration = Duration::from_secs(3);
 const WRITE_PATIENCE: Duration = Duration::from_secs(15);
 /// A connection that idled this long is tested before use: the database may have restarted.
 const TRUSTED_IDLE: Duration = Duration::from_secs(1);
+
+/// Each length of a `VALUES` list is a statement to prepare and keep, so there are only a few.
+const LONGEST_VALUES: usize = 16;
 
 pub(super) struct Pool {
     location: Location,
@@ -122,6 +125,29 @@ impl Lease {
         let done = pool.watch(WRITE_PATIENCE, query.execute(connection)).await?;
         self.busy = false;
         Ok(done.rows_affected())
+    }
+
+    /// Runs `sql` with its `{rows}` replaced by as many rows of `columns` parameters as there are
+    /// `rows`, which saves their round trips. Unless each changes one row, that is a conflict.
+    pub async fn execute_rows<T>(
+        &mut self,
+        sql: &'static str,
+        columns: usize,
+        rows: Vec<T>,
+        bind: impl Fn(Query<'static>, T) -> Query<'static>,
+    ) -> Result<(), Error> {
+        let mut rows = rows.into_iter();
+        while rows.len() > 0 {
+            let count = rows.len().min(LONGEST_VALUES);
+            let row = |row| (1..=columns).map(|n| format!("${}", row * columns + n)).collect::<Vec<_>>().join(",");
+            let values = (0..count).map(row).collect::<Vec<_>>().join("),(");
+            let query = sqlx::query(AssertSqlSafe(sql.replace("{rows}", &format!("({values})"))));
+            let query = rows.by_ref().take(count).fold(query, &bind);
+            if self.execute(query).await? != count as u64 {
+                return Err(Error::Conflict);
+            }
+        }
+        Ok(())
     }
 
     pub async fn each_row(

@@ -1,10 +1,12 @@
 //! Records, and the checksummed chunks that they are stored as.
 
+use std::borrow::Cow;
+
 use sqlx::Row;
 use sqlx::any::AnyRow;
 
 use super::Error;
-use super::pool::Lease;
+use super::pool::{Lease, Query};
 use super::rows::checksum;
 
 /// What one of SQLite's 4096-byte overflow pages holds.
@@ -22,6 +24,7 @@ pub struct Record {
 
 /// One row of `recency_records`.
 pub(super) struct Chunk {
+    pub uid: String,
     revision: i64,
     start: i64,
     size: i64,
@@ -32,13 +35,14 @@ pub(super) struct Chunk {
 }
 
 impl Chunk {
-    fn checksum(&self, uid: &str) -> i64 {
+    fn checksum(&self) -> i64 {
         let place = [self.revision, self.start, self.size, self.whole].map(i64::to_le_bytes);
-        checksum(uid, place.as_flattened(), &self.bytes)
+        checksum(&self.uid, place.as_flattened(), &self.bytes)
     }
 
     pub fn from_row(row: &AnyRow) -> Result<Self, Error> {
         Ok(Self {
+            uid: row.try_get("uid")?,
             revision: row.try_get("revision")?,
             start: row.try_get("start")?,
             size: row.try_get("size")?,
@@ -48,22 +52,17 @@ impl Chunk {
         })
     }
 
-    pub fn is_intact(&self, uid: &str) -> bool {
-        self.checksum == self.checksum(uid)
+    pub fn is_intact(&self) -> bool {
+        self.checksum == self.checksum()
     }
 
-    pub async fn insert(self, lease: &mut Lease, uid: &str) -> Result<(), Error> {
-        let padding = if lease.is_postgres() || self.bytes.is_empty() { 0 } else { padding(self.bytes.len()) };
-        let insert = sqlx::query("INSERT INTO recency_records VALUES ($1, $2, $3, $4, $5, $6, $7, $8)")
-            .bind(uid)
-            .bind(self.revision)
-            .bind(self.start)
-            .bind(self.size)
-            .bind(self.whole)
-            .bind(self.checksum)
-            .bind(vec![0_u8; padding])
-            .bind(self.bytes);
-        lease.execute(insert).await.map(drop)
+    pub async fn insert(lease: &mut Lease, chunks: Vec<Self>) -> Result<(), Error> {
+        let padded = !lease.is_postgres();
+        let bind = |query: Query<'static>, Self { uid, revision, start, size, whole, checksum, bytes }| {
+            let padding = vec![0_u8; if padded && !bytes.is_empty() { padding(bytes.len()) } else { 0 }];
+            query.bind(uid).bind(revision).bind(start).bind(size).bind(whole).bind(checksum).bind(padding).bind(bytes)
+        };
+        lease.execute_rows("INSERT INTO recency_records VALUES {rows}", 8, chunks, bind).await
     }
 }
 
@@ -76,18 +75,17 @@ fn padding(len: usize) -> usize {
     512 + len.next_multiple_of(OVERFLOW_PAGE) - len
 }
 
-/// Stores the concatenation of `parts`, copying one chunk at a time.
-pub(super) async fn write(
-    lease: &mut Lease,
-    uid: &str,
+/// Cuts up the concatenation of `parts`, copying one chunk at a time.
+pub(super) fn chunks<'a>(
+    uid: &'a str,
     revision: i64,
     whole: bool,
-    parts: &[impl AsRef<[u8]>],
-) -> Result<(), Error> {
-    let size: usize = parts.iter().map(|part| part.as_ref().len()).sum();
+    parts: &'a [Cow<'a, [u8]>],
+) -> impl Iterator<Item = Chunk> + Send + 'a {
+    let size: usize = parts.iter().map(|part| part.len()).sum();
     let mut parts = parts.iter();
     let mut rest: &[u8] = &[];
-    for start in (0..size).step_by(CHUNK) {
+    (0..size).step_by(CHUNK).map(move |start| {
         let len = CHUNK.min(size - start);
         let mut bytes = Vec::with_capacity(len);
         while bytes.len() < len {
@@ -101,18 +99,24 @@ pub(super) async fn write(
         if bytes.chunks(1024).all(|block| block == &[0; 1024][..block.len()]) {
             bytes.clear();
         }
-        let mut chunk =
-            Chunk { revision, start: start as i64, size: size as i64, whole: whole.into(), checksum: 0, bytes };
-        chunk.checksum = chunk.checksum(uid);
-        chunk.insert(lease, uid).await?;
-    }
-    Ok(())
+        let mut chunk = Chunk {
+            uid: uid.into(),
+            revision,
+            start: start as i64,
+            size: size as i64,
+            whole: whole.into(),
+            checksum: 0,
+            bytes,
+        };
+        chunk.checksum = chunk.checksum();
+        chunk
+    })
 }
 
 /// Reads in one statement, which sees a compaction whole or not at all.
 pub(super) async fn read(lease: &mut Lease, uid: &str, from: u64) -> Result<Vec<Record>, Error> {
     let query = sqlx::query(
-        "SELECT revision, start, size, whole, checksum, bytes FROM recency_records
+        "SELECT uid, revision, start, size, whole, checksum, bytes FROM recency_records
          WHERE uid = $1 AND revision >= $2 ORDER BY revision, start",
     );
     let incomplete = |revision| Error::Damaged(format!("a part of the record of revision {revision} is missing"));
@@ -122,7 +126,7 @@ pub(super) async fn read(lease: &mut Lease, uid: &str, from: u64) -> Result<Vec<
         .each_row(query.bind(uid).bind(from.cast_signed()), |row| {
             let chunk = Chunk::from_row(&row)?;
             let revision = chunk.revision.cast_unsigned();
-            if !chunk.is_intact(uid) {
+            if !chunk.is_intact() {
                 return Err(Error::Damaged(format!("the record of revision {revision} fails its checksum")));
             }
             let size = chunk.size as usize;

@@ -7,7 +7,7 @@ use sqlx::any::AnyRow;
 use twox_hash::XxHash3_64;
 
 use super::Error;
-use super::pool::Query;
+use super::pool::{Lease, Query};
 
 /// Covers whose the bytes are and their place too, so that misplaced bytes are damaged ones.
 pub(super) fn checksum(uid: &str, place: &[u8], bytes: &[u8]) -> i64 {
@@ -95,13 +95,12 @@ pub(crate) struct Receipt {
 }
 
 impl Receipt {
-    /// Changes no row if the id is taken.
-    pub(super) fn insert(&self, written_at: i64) -> Query<'static> {
-        sqlx::query("INSERT INTO recency_receipts VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING")
-            .bind(self.id.as_slice())
-            .bind(written_at)
-            .bind(self.proof.as_slice())
-            .bind(self.reply.as_slice())
+    /// Takes each with its time of writing. An id that is taken is a conflict.
+    pub(super) async fn insert(lease: &mut Lease, receipts: Vec<(Self, i64)>) -> Result<(), Error> {
+        let bind = |query: Query<'static>, (Self { id, proof, reply }, written_at)| {
+            query.bind(id).bind(written_at).bind(proof).bind(reply)
+        };
+        lease.execute_rows("INSERT INTO recency_receipts VALUES {rows} ON CONFLICT DO NOTHING", 4, receipts, bind).await
     }
 
     pub(super) fn from_row(row: &AnyRow) -> Result<Self, Error> {

@@ -7,7 +7,7 @@ use sqlx::Row;
 use tokio::sync::{mpsc, oneshot};
 
 use super::pool::{Lease, Pool};
-use super::{Action, Commit, Error};
+use super::{Commit, Error, commit};
 
 const LARGEST_GROUP: usize = 128;
 
@@ -28,8 +28,6 @@ impl Writer {
     pub async fn commit_groups(self: Arc<Self>, mut waiting: mpsc::UnboundedReceiver<Waiting>) {
         let mut group = Vec::new();
         while waiting.recv_many(&mut group, LARGEST_GROUP).await > 0 {
-            // A page that is freed and then used again in one transaction is written once, not wiped first.
-            group.sort_by_key(|(commit, _)| !matches!(commit.action, Action::Compact));
             let (commits, replies): (Vec<_>, Vec<_>) = group.drain(..).unzip();
             let results = match self.pool.take().await {
                 Ok(mut lease) => self.commit_group(&mut lease, &commits).await,
@@ -96,13 +94,11 @@ impl Writer {
 }
 
 async fn execute(lease: &mut Lease, commits: &[Commit<'_>]) -> Result<(), Error> {
-    for commit in commits {
-        if let Err(error) = commit.execute(lease).await {
-            lease.roll_back().await;
-            return Err(error);
-        }
+    let executed = commit::execute(lease, commits).await;
+    if executed.is_err() {
+        lease.roll_back().await;
     }
-    Ok(())
+    executed
 }
 
 /// Whether the whole log reached the file.
