@@ -4,6 +4,7 @@ mod copies;
 mod crash;
 mod erasure;
 mod faults;
+mod fixtures;
 mod keys;
 mod model;
 mod opening;
