@@ -4,7 +4,7 @@ use std::hint::black_box;
 use std::io::BufRead;
 use std::time::{Duration, Instant};
 
-use recency::memory::{BatchRequest, EvaluateRequest, Limits, Memory, RecallRequest, Settings, TrainRequest};
+use recency::memory::{BatchRequest, DecayRequest, Limits, Memory, RecallRequest, Settings, TrainRequest};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -28,8 +28,8 @@ enum Call {
     Train(TrainRequest),
     Recall(RecallRequest),
     Batch(BatchRequest),
-    Evaluate(EvaluateRequest),
-    Forget(String),
+
+    Decay(DecayRequest),
 }
 
 impl Call {
@@ -43,8 +43,8 @@ impl Call {
             Self::Train(request) => reply(memory.train(request), keep),
             Self::Recall(request) => reply(memory.recall(request), keep),
             Self::Batch(request) => reply(memory.recall_batch(request), keep),
-            Self::Evaluate(request) => reply(memory.evaluate(request), keep),
-            Self::Forget(id) => reply(memory.forget(id), keep),
+
+            Self::Decay(request) => reply(memory.decay(request), keep),
         }
     }
 }

@@ -55,10 +55,11 @@ def bhm_size(units: int, count: int, target: float) -> Iterator[Row]:
     agree("BHM recall", [reply["y"] for reply in ours["replies"]], theirs, 0.99)
     yield Row("BHM recall, library", size, ours["seconds"] / 100, "NumPy", seconds / 100, 2)
 
-    ours = library(settings, [batch(cues, dynamics="sign")], [train])
+    # A write that changes nothing empties the caches, so each batch pays for filling them.
+    ours = library(settings, [{"decay": {"trials": 0}}, batch(cues, dynamics="sign")], [train])
     seconds, theirs = median_time(lambda: resonate_batch(w, v, cues))
-    agree("BHM batch", [reply["y"] for reply in ours["replies"][0]["results"]], theirs, 0.99)
-    yield Row("BHM cue in the first batch of 1,000, library", size, ours["first"] / 1000, "NumPy", seconds / 1000, 2)
+    agree("BHM batch", [reply["y"] for reply in ours["replies"][1]["results"]], theirs, 0.99)
+    yield Row("BHM cue in a batch of 1,000, library", size, ours["seconds"] / 1000, "NumPy", seconds / 1000, 2)
 
 
 def bhm() -> Iterator[Row]:

@@ -4,7 +4,7 @@
 
 use twox_hash::XxHash3_64;
 
-use crate::linalg::{unpack, zeros};
+use crate::linalg::{map_pairs, unpack, zeros};
 
 /// `units` pseudo-random signs that depend only on `feature`.
 pub fn signs(feature: &[u8], units: usize, out: &mut [f32]) {
@@ -20,7 +20,7 @@ pub fn bundle<'a>(features: impl Iterator<Item = &'a str>, whole: &str, units: u
     signs(whole.as_bytes(), units, &mut votes);
     for feature in features {
         signs(feature.as_bytes(), units, &mut vote);
-        votes.iter_mut().zip(&vote).for_each(|(sum, vote)| *sum += 2.0 * vote);
+        map_pairs(&mut votes, &vote, |sum, vote| sum + 2.0 * vote);
     }
     votes[..units].iter_mut().for_each(|sum| *sum = sum.signum());
     votes

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Cells, Kind, Layer, Value};
 use crate::error::{Error, Result};
-use crate::linalg::zeros;
+use crate::linalg::{fold_pairs, map_pairs, vectorized, zeros};
 
 /// A cue is scaled down to this, so that no sum of weighted units can overflow.
 const LOUDEST_CUE: f64 = 1e6;
@@ -55,9 +55,16 @@ impl Layer {
                 match cells {
                     Cells::Small(cells) if two_valued => {
                         let (gain, offset) = if self.kind == Kind::Binary { (2.0, -1.0) } else { (1.0, 0.0) };
-                        for (unit, &cell) in units.iter_mut().zip(cells) {
-                            *unit = if cell == Cells::UNKNOWN { f32::NAN } else { f32::from(cell) * gain + offset };
-                        }
+                        let unit = |_, cell: i8| {
+                            f32::from_bits(
+                                (f32::from(cell) * gain + offset).to_bits()
+                                    | (u32::from(cell == Cells::UNKNOWN) * f32::NAN.to_bits()),
+                            )
+                        };
+                        vectorized(
+                            #[inline(always)]
+                            || map_pairs(&mut units[..self.size], cells, unit),
+                        );
                     }
                     Cells::Small(_) => self.read_numbers(&cells.to_numbers(), &mut units)?,
                     Cells::Numbers(cells) => self.read_numbers(cells, &mut units)?,
@@ -101,7 +108,13 @@ impl Layer {
         let first_bad = match (self.kind, sent) {
             (_, Some(sent)) => sent.iter().position(|&number| !is_valid(number)),
             (Kind::Real, None) => value.to_numbers().and_then(|sent| sent.iter().position(|&number| !is_valid(number))),
-            _ if units[..self.size].iter().fold(true, |all, unit| all & (unit.abs() == 1.0)) => None,
+            _ if vectorized(
+                #[inline(always)]
+                || fold_pairs(&units[..self.size], &units, |bad, unit, _| bad | u32::from(unit.abs() != 1.0)),
+            ) == 0 =>
+            {
+                None
+            }
             _ => units.iter().position(|unit| unit.abs() != 1.0),
         };
         let Some(unit) = first_bad else { return Ok((units, notation)) };
@@ -205,10 +218,12 @@ impl Layer {
         match notation {
             Notation::Numbers { width } => {
                 let off = self.range[0] as i8;
-                Value::Array {
-                    cells: Cells::Small(state.iter().map(|&unit| if unit > 0.0 { 1 } else { off }).collect()),
-                    width,
-                }
+                let mut cells = vec![off; self.size];
+                vectorized(
+                    #[inline(always)]
+                    || map_pairs(&mut cells, state, |off, unit| if unit > 0.0 { 1 } else { off }),
+                );
+                Value::Array { cells: Cells::Small(cells), width }
             }
             Notation::Flags { width } => {
                 Value::Array { cells: Cells::Flags(state.iter().map(|&unit| Some(unit > 0.0)).collect()), width }

@@ -5,13 +5,20 @@
 //! current a block of terms at a time, so nearly all the arithmetic is in matrix products.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 
-use super::{Matrix, Pick};
+use twox_hash::XxHash3_128;
+
+use super::{Matrix, kernels, map_pairs, vectorized};
 
 /// Terms that the tracked products may lag behind.
 const BLOCK: usize = 16;
+/// With no more tracked patterns than this, their products are cheaper to update at each term.
+const FEW_TRACKED: usize = 12;
+/// Writes that may hand products on, before their rounding errors are cleared.
+const MOST_AGE: usize = 64;
 /// Terms held before they are folded into the matrix.
-const MOST_TERMS: usize = 256;
+const MOST_TERMS: usize = 128;
 /// New terms are divided by the scale, so it is folded in long before they could overflow.
 const LEAST_SCALE: f64 = 1e-9;
 
@@ -25,9 +32,40 @@ pub struct LowRank {
 
 impl LowRank {
     pub fn apply(&self, weights: &mut Matrix) {
-        weights.add_product(self.inputs.view().transpose(), self.outputs.padded_view(0));
-        weights.scale(self.scale);
+        const FEW: usize = 8;
+        let rank = self.inputs.rows();
+        if rank == 0 || rank > FEW {
+            weights.add_product(self.inputs.view().transpose(), self.outputs.padded_view(0));
+            return weights.scale(self.scale);
+        }
+        // A few terms cost only their memory traffic, so add and scale each row while it is at hand.
+        let mut factors = [0.0; FEW];
+        for (input, row) in weights.iter_mut().enumerate() {
+            (0..rank).for_each(|term| factors[term] = self.inputs.row(term)[input]);
+            self.outputs.add_rows(0, row, &factors[..rank]);
+            if self.scale != 1.0 {
+                kernels::scale(row, self.scale);
+            }
+        }
     }
+}
+
+/// The tracked products that one write ends with. The next tracks nearly the same patterns.
+pub struct Products {
+    rows_by_pattern: HashMap<u128, usize>,
+    rows: Matrix,
+    /// Writes since they were computed from the weights.
+    age: usize,
+}
+
+impl Products {
+    pub fn bytes(&self) -> usize {
+        4 * self.rows.rows() * self.rows.columns()
+    }
+}
+
+fn fingerprint(pattern: &[f32]) -> u128 {
+    XxHash3_128::oneshot(bytemuck::cast_slice(pattern))
 }
 
 pub struct Draft<'a> {
@@ -41,12 +79,15 @@ pub struct Draft<'a> {
     /// `tracked × (base + the first `counted` terms)`.
     products: Matrix,
     counted: usize,
+    /// Products with the first weights.
+    known: Option<&'a Products>,
 }
 
 impl<'a> Draft<'a> {
-    pub fn over(weights: &'a Matrix) -> Self {
+    pub fn over(weights: &'a Matrix, known: Option<&'a Products>) -> Self {
         let base = (!weights.is_zero()).then_some(Cow::Borrowed(weights));
-        Self { base, rebased: false, ..Self::blank(weights.rows(), weights.columns()) }
+        let known = known.filter(|known| known.age < MOST_AGE);
+        Self { base, known, rebased: false, ..Self::blank(weights.rows(), weights.columns()) }
     }
 
     pub fn blank(inputs: usize, outputs: usize) -> Self {
@@ -55,18 +96,34 @@ impl<'a> Draft<'a> {
             base: None,
             rebased: true,
             scale: 1.0,
-            terms: LowRank { scale: 1.0, inputs: rows(inputs), outputs: rows(outputs) },
+            terms: LowRank {
+                scale: 1.0,
+                inputs: Matrix::with_capacity(BLOCK, inputs),
+                outputs: Matrix::with_capacity(BLOCK, outputs),
+            },
             tracked: rows(inputs),
             products: rows(outputs),
             counted: 0,
+            known: None,
         }
     }
 
     /// Names the input patterns that [`Self::activation`] will be asked about.
     pub fn track(&mut self, patterns: Matrix) {
-        self.products = match &self.base {
-            Some(base) => patterns.times(base),
-            None => Matrix::zeros(patterns.rows(), self.products.columns()),
+        self.products = match (&self.base, self.known.filter(|_| !self.rebased)) {
+            (None, _) => Matrix::zeros(patterns.rows(), self.products.columns()),
+            (Some(base), None) => patterns.times(base),
+            (Some(base), Some(known)) => {
+                let found: Vec<Option<&usize>> =
+                    patterns.iter().map(|pattern| known.rows_by_pattern.get(&fingerprint(pattern))).collect();
+                let missing = patterns.iter().zip(&found).filter(|(_, row)| row.is_none()).map(|(pattern, _)| pattern);
+                let computed = Matrix::from_rows(base.rows(), missing).times(base);
+                let mut computed = computed.iter();
+                Matrix::from_rows(
+                    base.columns(),
+                    found.iter().filter_map(|row| row.map(|&row| known.rows.row(row)).or_else(|| computed.next())),
+                )
+            }
         };
         self.tracked = patterns;
         self.counted = 0;
@@ -79,6 +136,13 @@ impl<'a> Draft<'a> {
 
     /// The weights times a tracked pattern.
     pub fn activation(&self, index: usize, out: &mut [f32]) {
+        if self.counted == self.terms.inputs.rows() {
+            let scale = self.scale as f32;
+            return vectorized(
+                #[inline(always)]
+                || map_pairs(out, self.products.row(index), |_, product| product * scale),
+            );
+        }
         out.copy_from_slice(self.products.row(index));
         self.finish_product(self.counted, self.tracked.row(index), out);
     }
@@ -99,14 +163,10 @@ impl<'a> Draft<'a> {
             let mut overlaps = [0.0; BLOCK];
             let overlaps = &mut overlaps[..BLOCK.min(count - start)];
             self.terms.inputs.dots(start, overlaps, input);
-            let mut picks: [Pick; BLOCK] = [(0, 0.0); BLOCK];
-            for (term, &overlap) in overlaps.iter().enumerate() {
-                picks[term] = ((start + term) as u32, overlap);
-            }
-            self.terms.outputs.combine(out, &picks[..overlaps.len()]);
+            self.terms.outputs.add_rows(start, out, overlaps);
         }
         if self.scale != 1.0 {
-            super::kernels::scale(out, self.scale as f32);
+            kernels::scale(out, self.scale as f32);
         }
     }
 
@@ -119,13 +179,18 @@ impl<'a> Draft<'a> {
 
     /// `weights += factor × inputᵀ × output`.
     pub fn add(&mut self, factor: f32, input: &[f32], output: &[f32]) {
+        if self.terms.inputs.rows() == BLOCK {
+            [&mut self.terms.inputs, &mut self.terms.outputs]
+                .into_iter()
+                .for_each(|factor| factor.reserve(MOST_TERMS - BLOCK));
+        }
         self.terms.inputs.push(input);
         self.terms.outputs.push(output);
         let count = self.terms.outputs.rows();
-        super::kernels::scale(self.terms.outputs.row_mut(count - 1), (f64::from(factor) / self.scale) as f32);
+        kernels::scale(self.terms.outputs.row_mut(count - 1), (f64::from(factor) / self.scale) as f32);
         if count >= MOST_TERMS {
             self.fold();
-        } else if count - self.counted >= BLOCK {
+        } else if count - self.counted >= BLOCK || self.tracked.rows() <= FEW_TRACKED {
             self.catch_up();
         }
     }
@@ -133,12 +198,47 @@ impl<'a> Draft<'a> {
     /// Brings the tracked products up to date, which makes [`Self::activation`] a copy.
     pub fn catch_up(&mut self) {
         let pending = self.terms.inputs.rows() - self.counted;
-        if pending > 0 && self.tracked.rows() > 0 {
+        if pending <= 2 || self.tracked.rows() == 0 {
+            (self.counted..self.counted + pending).for_each(|term| self.count_term(term));
+        } else {
             let mut overlaps = Matrix::zeros(self.tracked.rows(), pending);
             overlaps.add_product(self.tracked.padded_view(0), self.terms.inputs.padded_view(self.counted).transpose());
             self.products.add_product(overlaps.view(), self.terms.outputs.padded_view(self.counted));
         }
         self.counted += pending;
+    }
+
+    fn count_term(&mut self, term: usize) {
+        let (input, output) = (self.terms.inputs.row(term), self.terms.outputs.row(term));
+        for first in (0..self.tracked.rows()).step_by(BLOCK) {
+            let mut overlaps = [0.0; BLOCK];
+            let overlaps = &mut overlaps[..BLOCK.min(self.tracked.rows() - first)];
+            self.tracked.dots(first, overlaps, input);
+            vectorized(
+                #[inline(always)]
+                || {
+                    for at in 0..overlaps.len() {
+                        let overlap = overlaps[at];
+                        map_pairs(self.products.row_mut(first + at), output, |product, output| {
+                            product + overlap * output
+                        });
+                    }
+                },
+            );
+        }
+    }
+
+    /// The tracked products, if the next write would gain by them and they are small beside the weights.
+    pub fn products(&mut self) -> Option<Products> {
+        let (inputs, count) = (self.tracked.columns(), self.tracked.rows());
+        if inputs * self.products.columns() < 128 * 128 || count > inputs / 2 {
+            return None;
+        }
+        self.catch_up();
+        let mut rows = self.products.clone();
+        rows.scale(self.scale as f32);
+        let age = self.known.map_or(0, |known| known.age + 1);
+        Some(Products { rows_by_pattern: self.tracked.iter().map(fingerprint).zip(0..).collect(), rows, age })
     }
 
     fn fold(&mut self) {

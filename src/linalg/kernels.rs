@@ -2,34 +2,86 @@
 
 use pulp::{Arch, Simd, WithSimd};
 
-use super::LANES;
-
 /// A row of a matrix and the factor that it is added with.
 pub type Pick = (u32, f32);
 
-/// Compiles `work` for each instruction set. Mark the closure `#[inline(always)]`.
+/// Compiles `work` for each instruction set. Mark the closure `#[inline(always)]`, and write its loops
+/// with indexes or the helpers below: an iterator adapter that is not inlined loses the instruction set.
 #[inline(always)]
 pub fn vectorized<R>(work: impl FnOnce() -> R) -> R {
     Arch::new().dispatch(work)
 }
 
-/// Σ term(a, b) over two padded vectors, in independent lanes so that it vectorises.
+/// `out[i] = map(out[i], other[i])`.
 #[inline(always)]
-pub fn sum_pairs(a: &[f32], b: &[f32], term: impl Fn(f32, f32) -> f32) -> f32 {
-    let mut lanes = [0.0; LANES];
-    for (a, b) in a.as_chunks::<LANES>().0.iter().zip(b.as_chunks::<LANES>().0) {
-        for lane in 0..LANES {
-            lanes[lane] += term(a[lane], b[lane]);
-        }
+pub fn map_pairs<T: Copy, U: Copy>(out: &mut [T], other: &[U], map: impl Fn(T, U) -> T) {
+    let other = &other[..out.len()];
+    for at in 0..out.len() {
+        out[at] = map(out[at], other[at]);
     }
-    lanes.iter().sum()
 }
 
-pub fn dot(a: &[f32], b: &[f32]) -> f32 {
-    let mut out = [0.0];
-    dots(&mut out, a, b);
-    out[0]
+/// Folds integer terms, whose order does not matter, so that it vectorises.
+#[inline(always)]
+pub fn fold_pairs(a: &[f32], b: &[f32], fold: impl Fn(u32, f32, f32) -> u32) -> u32 {
+    let (mut folded, b) = (0, &b[..a.len()]);
+    for at in 0..a.len() {
+        folded = fold(folded, a[at], b[at]);
+    }
+    folded
 }
+
+/// Defines a sum over two padded vectors. The compiler may not reorder a sum of floats, so it is spelled out.
+macro_rules! sum_of_products {
+    ($(#[$doc:meta])* $name:ident($($constant:ident)?) = |$simd:ident, $a:ident, $b:ident| $factors:expr) => {
+        $(#[$doc])*
+        pub fn $name(a: &[f32], b: &[f32] $(, $constant: f32)?) -> f32 {
+            struct Sum<'a> {
+                a: &'a [f32],
+                b: &'a [f32],
+                $($constant: f32,)?
+            }
+
+            impl WithSimd for Sum<'_> {
+                type Output = f32;
+
+                #[inline(always)]
+                fn with_simd<S: Simd>(self, $simd: S) -> f32 {
+                    let (a, b) = (S::as_simd_f32s(self.a).0, S::as_simd_f32s(self.b).0);
+                    $(let $constant = $simd.splat_f32s(self.$constant);)?
+                    // Two sums in turn, so that one addition need not wait for the last.
+                    let mut sums = [$simd.splat_f32s(0.0); 2];
+                    for at in 0..a.len().min(b.len()) {
+                        let ($a, $b) = (a[at], b[at]);
+                        let (left, right) = $factors;
+                        sums = [sums[1], $simd.mul_add_e_f32s(left, right, sums[0])];
+                    }
+                    $simd.reduce_sum_f32s($simd.add_f32s(sums[0], sums[1]))
+                }
+            }
+            Arch::new().dispatch(Sum { a, b $(, $constant)? })
+        }
+    };
+}
+
+sum_of_products!(dot() = |simd, a, b| (a, b));
+sum_of_products!(
+    /// Σ a² · b.
+    weighted_squares() = |simd, a, b| (simd.mul_f32s(a, a), b)
+);
+sum_of_products!(
+    /// Σ (a − sign · b)².
+    squared_distance(sign) = |simd, a, b| {
+        let gap = simd.sub_f32s(a, simd.mul_f32s(sign, b));
+        (gap, gap)
+    }
+);
+sum_of_products!(
+    /// Σ clamp(gain · a, −1, 1) · b.
+    saturated_dot(gain) = |simd, a, b| {
+        (simd.min_f32s(simd.max_f32s(simd.mul_f32s(gain, a), simd.splat_f32s(-1.0)), simd.splat_f32s(1.0)), b)
+    }
+);
 
 /// `out[i] = rows[i] · vector`, where `rows` holds rows as long as `vector`.
 pub fn dots(out: &mut [f32], rows: &[f32], vector: &[f32]) {
@@ -37,11 +89,14 @@ pub fn dots(out: &mut [f32], rows: &[f32], vector: &[f32]) {
 
     #[inline(always)]
     fn several<S: Simd, const N: usize>(simd: S, out: &mut [f32; N], rows: &[S::f32s], vector: &[S::f32s]) {
-        let rows: [&[S::f32s]; N] = std::array::from_fn(|row| &rows[row * vector.len()..][..vector.len()]);
+        let (all, mut rows) = (rows, [vector; N]);
+        for row in 0..N {
+            rows[row] = &all[row * vector.len()..][..vector.len()];
+        }
         let mut sums = [simd.splat_f32s(0.0); N];
-        for (at, &value) in vector.iter().enumerate() {
+        for at in 0..vector.len() {
             for row in 0..N {
-                sums[row] = simd.mul_add_e_f32s(rows[row][at], value, sums[row]);
+                sums[row] = simd.mul_add_e_f32s(rows[row][at], vector[at], sums[row]);
             }
         }
         for row in 0..N {
@@ -60,36 +115,60 @@ pub fn dots(out: &mut [f32], rows: &[f32], vector: &[f32]) {
                 several(simd, out, rows, vector);
                 rows = &rows[8 * vector.len()..];
             }
+            let (pairs, rest) = rest.as_chunks_mut::<2>();
+            for out in pairs {
+                several(simd, out, rows, vector);
+                rows = &rows[2 * vector.len()..];
+            }
             for out in rest.as_chunks_mut::<1>().0 {
                 several(simd, out, rows, vector);
-                rows = &rows[vector.len()..];
             }
         }
     }
     Arch::new().dispatch(Dots(out, rows, vector));
 }
 
+/// One term of a sum of rows: a [`Pick`], or just a factor for the row at its own position.
+pub trait Term: Copy {
+    fn pick(self, position: usize) -> (usize, f32);
+}
+
+impl Term for Pick {
+    #[inline(always)]
+    fn pick(self, _: usize) -> (usize, f32) {
+        (self.0 as usize, self.1)
+    }
+}
+
+impl Term for f32 {
+    #[inline(always)]
+    fn pick(self, position: usize) -> (usize, f32) {
+        (position, self)
+    }
+}
+
 /// `out += Σ factor × rows[row]`, where `rows` holds rows as long as `out`.
 ///
-/// Each unit sums in the order of `picks`, so the result does not depend on how columns are tiled.
-pub fn combine(out: &mut [f32], rows: &[f32], picks: &[Pick]) {
-    struct Combine<'a>(&'a mut [f32], &'a [f32], &'a [Pick]);
+/// Each unit sums in the order of `terms`, so the result does not depend on how columns are tiled.
+pub fn combine<T: Term>(out: &mut [f32], rows: &[f32], terms: &[T]) {
+    struct Combine<'a, T>(&'a mut [f32], &'a [f32], &'a [T]);
 
+    /// Does as many tiles of `N` registers as fit from `start` on, and returns where they end.
     #[inline(always)]
-    fn tiles<S: Simd, const N: usize>(
+    fn tiles<S: Simd, T: Term, const N: usize>(
         simd: S,
         out: &mut [S::f32s],
         start: usize,
         rows: &[S::f32s],
-        picks: &[Pick],
+        (first, terms): (usize, &[T]),
     ) -> usize {
         let width = out.len();
         let mut at = start;
         for tile in out[start..].as_chunks_mut::<N>().0 {
             let mut sums = *tile;
-            for &(row, factor) in picks {
-                let factor = simd.splat_f32s(factor);
-                let row = &rows[row as usize * width + at..][..N];
+            for (position, term) in terms.iter().enumerate() {
+                let (row, factor) = term.pick(first + position);
+                let (row, factor) = (&rows[row * width + at..][..N], simd.splat_f32s(factor));
                 for register in 0..N {
                     sums[register] = simd.mul_add_e_f32s(row[register], factor, sums[register]);
                 }
@@ -100,23 +179,25 @@ pub fn combine(out: &mut [f32], rows: &[f32], picks: &[Pick]) {
         at
     }
 
-    impl WithSimd for Combine<'_> {
+    impl<T: Term> WithSimd for Combine<'_, T> {
         type Output = ();
 
         #[inline(always)]
         fn with_simd<S: Simd>(self, simd: S) {
             // Long rows go a few at a time, which the prefetcher can follow.
-            let group = if self.0.len() > 128 { 6 } else { usize::MAX };
+            let group = if self.0.len() > 128 { 6 } else { self.2.len().max(1) };
             let (out, rows) = (S::as_mut_simd_f32s(self.0).0, S::as_simd_f32s(self.1).0);
-            for picks in self.2.chunks(group) {
-                let at = tiles::<S, 8>(simd, out, 0, rows, picks);
-                let at = tiles::<S, 4>(simd, out, at, rows, picks);
-                let at = tiles::<S, 2>(simd, out, at, rows, picks);
-                tiles::<S, 1>(simd, out, at, rows, picks);
+            let mut first = 0;
+            for terms in self.2.chunks(group) {
+                let at = tiles::<S, T, 8>(simd, out, 0, rows, (first, terms));
+                let at = tiles::<S, T, 4>(simd, out, at, rows, (first, terms));
+                let at = tiles::<S, T, 2>(simd, out, at, rows, (first, terms));
+                tiles::<S, T, 1>(simd, out, at, rows, (first, terms));
+                first += group;
             }
         }
     }
-    Arch::new().dispatch(Combine(out, rows, picks));
+    Arch::new().dispatch(Combine(out, rows, terms));
 }
 
 /// Multiplies in place, and zeroes what is about to become denormal, because denormals are slow.

@@ -41,14 +41,17 @@ impl Matrix {
         self.columns
     }
 
+    #[inline(always)]
     fn width(&self) -> usize {
         padded(self.columns)
     }
 
+    #[inline(always)]
     pub fn row(&self, row: usize) -> &[f32] {
         &self.data[row * self.width()..][..self.width()]
     }
 
+    #[inline(always)]
     pub fn row_mut(&mut self, row: usize) -> &mut [f32] {
         let width = self.width();
         &mut self.data[row * width..][..width]
@@ -76,6 +79,10 @@ impl Matrix {
         self.row_mut(self.rows - 1)
     }
 
+    pub fn reserve(&mut self, rows: usize) {
+        self.data.reserve(rows * self.width());
+    }
+
     pub fn clear(&mut self) {
         self.data.clear();
         self.rows = 0;
@@ -92,18 +99,15 @@ impl Matrix {
     }
 
     pub fn transposed(&self) -> Self {
-        let mut result = Self::zeros(self.columns, self.rows.max(1));
-        result.view_mut().subcols_mut(0, self.rows).copy_from(self.view().transpose());
+        let mut result = Self::zeros(self.columns, self.rows);
+        for (column, out) in result.iter_mut().enumerate() {
+            out.iter_mut().zip(self.iter()).for_each(|(out, row)| *out = row[column]);
+        }
         result
     }
 
     pub fn view(&self) -> MatRef<'_, f32> {
         MatRef::from_row_major_slice(&self.data, self.rows, self.width()).subcols(0, self.columns)
-    }
-
-    fn view_mut(&mut self) -> MatMut<'_, f32> {
-        let width = self.width();
-        MatMut::from_row_major_slice_mut(&mut self.data, self.rows, width).subcols_mut(0, self.columns)
     }
 
     /// The rows from `first` on, with their padding: whole registers multiply faster.
@@ -154,8 +158,12 @@ impl Matrix {
 
     /// `out += vector × self`.
     pub fn add_vector_product(&self, out: &mut [f32], vector: &[f32]) {
-        let picks: Vec<Pick> = (0..).zip(vector[..self.rows].iter().copied()).collect();
-        self.combine(out, &picks);
+        self.add_rows(0, out, &vector[..self.rows]);
+    }
+
+    /// `out += Σ factors[i] × row(first + i)`.
+    pub fn add_rows(&self, first: usize, out: &mut [f32], factors: &[f32]) {
+        kernels::combine(out, &self.data[first * self.width()..], factors);
     }
 
     /// `out[i] = row(first + i) · vector`.

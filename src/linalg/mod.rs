@@ -8,8 +8,8 @@ mod kernels;
 mod matrix;
 mod patterns;
 
-pub use draft::{Draft, LowRank};
-pub use kernels::{Pick, dot, sum_pairs, vectorized};
+pub use draft::{Draft, LowRank, Products};
+pub use kernels::{Pick, dot, fold_pairs, map_pairs, saturated_dot, squared_distance, vectorized, weighted_squares};
 pub use matrix::Matrix;
 pub use patterns::{Overlaps, Patterns, Probe, Row, bit, pack, set_bits, unpack};
 

@@ -1,6 +1,6 @@
 //! A table of stored patterns, bit-packed where they are ±1, and the overlaps of a cue with them.
 
-use super::{Matrix, dot, sum_pairs, vectorized, zeros};
+use super::{Matrix, dot, map_pairs, vectorized, weighted_squares, zeros};
 
 /// The ±1 values of the eight bits of each byte.
 static SIGNS: [[f32; 8]; 256] = {
@@ -15,30 +15,45 @@ static SIGNS: [[f32; 8]; 256] = {
     table
 };
 
-/// One bit for each value that passes `test`.
+/// One bit for each value of a padded vector that passes `test`.
 #[inline(always)]
 pub fn pack(values: &[f32], test: impl Fn(f32) -> bool) -> Vec<u64> {
-    let mut words = vec![0; values.len().div_ceil(64)];
+    let mut words = Vec::new();
+    pack_onto(&mut words, values, test);
+    words
+}
+
+#[inline(always)]
+fn pack_onto(words: &mut Vec<u64>, values: &[f32], test: impl Fn(f32) -> bool) {
+    words.reserve(values.len().div_ceil(64));
     vectorized(
         #[inline(always)]
         || {
-            for (word, values) in words.iter_mut().zip(values.chunks(64)) {
-                for (part, values) in values.as_chunks::<16>().0.iter().enumerate() {
-                    let bits = (0..16).fold(0u32, |bits, at| bits | u32::from(test(values[at])) << at);
-                    *word |= u64::from(bits) << (16 * part);
+            for values in values.chunks(64) {
+                let mut flags = [0u8; 64];
+                map_pairs(&mut flags[..values.len()], values, |_, value| u8::from(test(value)));
+                let mut word = 0;
+                for byte in 0..8 {
+                    // The product gathers the low bit of each of eight bytes into the top byte.
+                    word |= (u64::from_le_bytes(flags.as_chunks().0[byte]).wrapping_mul(0x0102_0408_1020_4080) >> 56)
+                        << (8 * byte);
                 }
+                words.push(word);
             }
         },
     );
-    words
 }
 
 /// Bits to ±1, in a padded vector.
 pub fn unpack(words: &[u64], units: usize, out: &mut [f32]) {
-    let bytes = words.iter().flat_map(|word| word.to_le_bytes());
-    for (out, byte) in out.as_chunks_mut::<8>().0.iter_mut().zip(bytes) {
-        *out = SIGNS[usize::from(byte)];
-    }
+    vectorized(
+        #[inline(always)]
+        || {
+            map_pairs(out.as_chunks_mut::<8>().0, bytemuck::cast_slice::<u64, u8>(words), |_, byte| {
+                SIGNS[usize::from(byte)]
+            })
+        },
+    );
     out[units..].fill(0.0);
 }
 
@@ -112,11 +127,17 @@ impl Probe {
     pub fn new(mut values: Vec<f32>, units: usize) -> Self {
         values[units..].fill(f32::NAN);
         let known = pack(&values, |value| !value.is_nan());
-        let mut analogue = false;
-        for value in &mut values {
-            analogue |= (value.abs() != 1.0) & !value.is_nan();
-            *value = if value.is_nan() { 0.0 } else { *value };
-        }
+        let analogue = vectorized(
+            #[inline(always)]
+            || {
+                let mut analogue = 0;
+                for value in &mut values {
+                    analogue |= u32::from((value.abs() != 1.0) & !value.is_nan());
+                    *value = if value.is_nan() { 0.0 } else { *value };
+                }
+                analogue != 0
+            },
+        );
         let known_count = count_ones(&known) as usize;
         Self {
             on: (!analogue).then(|| pack(&values, |value| value > 0.0)),
@@ -130,7 +151,8 @@ impl Probe {
     /// 1 for each known unit, else 0.
     pub fn mask(&self) -> Vec<f32> {
         let mut mask = vec![0.0; self.values.len()];
-        set_bits(&self.known).for_each(|unit| mask[unit] = 1.0);
+        unpack(&self.known, self.values.len(), &mut mask);
+        mask.iter_mut().for_each(|known| *known = (*known + 1.0) / 2.0);
         mask
     }
 }
@@ -183,7 +205,7 @@ impl Patterns {
     pub fn push(&mut self, row: Row<'_>) {
         match (self, row) {
             (Self::Bits { words, .. }, Row::Bits { words: new, .. }) => words.extend_from_slice(new),
-            (Self::Bits { words, .. }, Row::Floats(values)) => words.extend(pack(values, |value| value > 0.0)),
+            (Self::Bits { words, .. }, Row::Floats(values)) => pack_onto(words, values, |value| value > 0.0),
             (Self::Floats { rows, squared_norms }, row) => {
                 let values = rows.push_zeros();
                 row.write(values);
@@ -206,7 +228,8 @@ impl Patterns {
                     squared_norms: if probe.known_count == rows.columns() {
                         squared_norms.clone()
                     } else {
-                        masked_squared_norms(rows, &probe.mask())
+                        let mask = probe.mask();
+                        rows.iter().map(|row| weighted_squares(row, &mask)).collect()
                     },
                 };
                 probes.iter().zip(dots.iter()).map(of_probe).collect()
@@ -217,9 +240,18 @@ impl Patterns {
     /// How many of the units in `mask` each ±1 pattern has on.
     pub fn count_on(&self, mask: &[u64]) -> Vec<f32> {
         let Self::Bits { words, .. } = self else { return Vec::new() };
-        map_rows(words, mask.len(), |row| {
-            row.iter().zip(mask).map(|(row, mask)| (row & mask).count_ones()).sum::<u32>() as f32
-        })
+        map_rows(
+            words,
+            mask.len(),
+            #[inline(always)]
+            |row| {
+                let mut on = 0;
+                for at in 0..mask.len() {
+                    on += (row[at] & mask[at]).count_ones();
+                }
+                on as f32
+            },
+        )
     }
 }
 
@@ -229,8 +261,8 @@ fn map_rows(words: &[u64], width: usize, of_row: impl Fn(&[u64]) -> f32) -> Vec<
     vectorized(
         #[inline(always)]
         || {
-            for (out, row) in out.iter_mut().zip(words.chunks_exact(width)) {
-                *out = of_row(row);
+            for row in 0..out.len() {
+                out[row] = of_row(&words[row * width..][..width]);
             }
         },
     );
@@ -252,34 +284,13 @@ fn sign_dots(words: &[u64], probe: &Probe) -> Vec<f32> {
                 (probe.known_count as i32 - 2 * wrong as i32) as f32
             },
         ),
-        None => map_rows(
-            words,
-            width,
-            #[inline(always)]
-            |row| {
-                let mut lanes = [0.0; 16];
-                for (part, values) in probe.values.as_chunks::<16>().0.iter().enumerate() {
-                    let [low, high] = ((row[part / 4] >> (16 * (part % 4))) as u16).to_le_bytes();
-                    for lane in 0..8 {
-                        lanes[lane] += SIGNS[usize::from(low)][lane] * values[lane];
-                        lanes[lane + 8] += SIGNS[usize::from(high)][lane] * values[lane + 8];
-                    }
-                }
-                lanes.iter().sum()
-            },
-        ),
+        None => {
+            let mut signs = vec![0.0; probe.values.len()];
+            let of_row = |row| {
+                unpack(row, signs.len(), &mut signs);
+                dot(&signs, &probe.values)
+            };
+            words.chunks_exact(width).map(of_row).collect()
+        }
     }
-}
-
-fn masked_squared_norms(rows: &Matrix, mask: &[f32]) -> Vec<f32> {
-    let mut norms = vec![0.0; rows.rows()];
-    vectorized(
-        #[inline(always)]
-        || {
-            for (norm, row) in norms.iter_mut().zip(rows.iter()) {
-                *norm = sum_pairs(row, mask, |value, known| value * value * known);
-            }
-        },
-    );
-    norms
 }

@@ -2,7 +2,7 @@
 
 use super::items::Items;
 use super::{AttractorKind, Memory};
-use crate::linalg::{Pick, Row, pack, sum_pairs};
+use crate::linalg::{Pick, Row, pack, squared_distance};
 use crate::models::{Settled, Side};
 
 /// Grey levels are an item's if their root mean square error is within 5% of the range.
@@ -68,7 +68,7 @@ impl Judge<'_> {
                     let squared_gap = |level: f32, stored: f32| (level - sign * stored).powi(2);
                     let of_lost: f32 =
                         lost.iter().map(|&(unit, _)| squared_gap(levels[unit as usize], stored[unit as usize])).sum();
-                    let error = (sum_pairs(levels, stored, squared_gap) - of_lost) / (units - lost.len()).max(1) as f32;
+                    let error = (squared_distance(levels, stored, sign) - of_lost) / (units - lost.len()).max(1) as f32;
                     if error > GREY_TOLERANCE.powi(2) {
                         return None;
                     }

@@ -79,6 +79,7 @@ impl Memory {
                     _ => panic!("the change is for another memory"),
                 }
                 self.items.apply(delta.edit);
+                self.strengths.take();
                 self.revision += 1;
             }
         }

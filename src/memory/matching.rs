@@ -37,10 +37,6 @@ impl<'a> Ranking<'a> {
         self.similarities.values[slot] >= self.threshold
     }
 
-    fn strength(&self, slot: usize) -> f32 {
-        self.memory.network().strength(&self.memory.items.stored(), slot)
-    }
-
     fn accepts(&self, slot: usize, strength: f32) -> bool {
         let items = &self.memory.items;
         self.is_similar(slot) && strength > LEAST_STRENGTH && is_matchable(items.table.stamps[slot], items.clock)
@@ -66,8 +62,9 @@ impl<'a> Ranking<'a> {
 
     /// The matching slot and its strength.
     pub fn winner(&self) -> Option<(usize, f32)> {
-        let held =
-            |slot: usize| Some((slot, self.strength(slot))).filter(|&(slot, strength)| self.accepts(slot, strength));
+        let held = |slot: usize| {
+            Some((slot, self.memory.strength(slot))).filter(|&(slot, strength)| self.accepts(slot, strength))
+        };
         let nearest = self.nearest.filter(|&slot| self.is_similar(slot))?;
         held(nearest).or_else(|| {
             self.best(MOST_TRIED, |slot| slot != nearest && self.is_similar(slot)).into_iter().find_map(held)
@@ -76,7 +73,7 @@ impl<'a> Ranking<'a> {
 
     pub fn candidates(&self, count: usize, patterns: bool) -> Vec<Match> {
         let candidate = |slot: usize| {
-            let strength = self.strength(slot);
+            let strength = self.memory.strength(slot);
             Match { accepted: Some(self.accepts(slot, strength)), ..self.describe(slot, strength, patterns) }
         };
         self.best(count, |_| true).into_iter().map(candidate).collect()

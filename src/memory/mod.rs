@@ -60,6 +60,8 @@ pub struct Memory {
     revision: u64,
     items: Items,
     net: Net,
+    /// Each slot's strength, from when it is first needed until the next write.
+    strengths: OnceLock<Box<[OnceLock<f32>]>>,
 }
 
 impl std::fmt::Debug for Memory {
@@ -79,7 +81,14 @@ impl Memory {
             Equations::Learned(settings) => Net::Learned(Bhm::new(*settings, spec.shape)),
             Equations::Derived(derived) => Net::Derived(derived.clone(), OnceLock::new()),
         };
-        Self { items: Items::new(Table::new(&spec), 0.0, 0), spec, limits, revision: 0, net }
+        Self {
+            items: Items::new(Table::new(&spec), 0.0, 0),
+            spec,
+            limits,
+            revision: 0,
+            net,
+            strengths: OnceLock::new(),
+        }
     }
 
     /// The settings, with the defaults filled in.
@@ -103,13 +112,8 @@ impl Memory {
 
     /// About how much RAM the memory takes once it has been in use.
     pub fn bytes(&self) -> usize {
-        let shape = self.spec.shape;
-        let cached_activations = match self.net {
-            Net::Learned(_) => {
-                (4 * self.len() * (shape.x.count + shape.y.map_or(0, |y| y.count))).min(2 * self.spec.weight_bytes())
-            }
-            Net::Derived(..) => 0,
-        };
+        let cached_activations =
+            if let Net::Learned(network) = &self.net { network.cache_bytes(self.len()) } else { 0 };
         size_of::<Self>() + self.spec.weight_bytes() + cached_activations + self.items.bytes() * 5 / 4
     }
 
@@ -123,6 +127,14 @@ impl Memory {
                 derived.build(self.spec.shape, &pairs)
             }),
         }
+    }
+
+    fn strength(&self, slot: usize) -> f32 {
+        let compute = || self.network().strength(&self.items.stored(), slot);
+        if !self.spec.has_weights() {
+            return compute();
+        }
+        *self.strengths.get_or_init(|| vec![OnceLock::new(); self.items.table.len()].into())[slot].get_or_init(compute)
     }
 
     /// Presents pairs.

@@ -83,6 +83,10 @@ impl Spec {
         Ok(())
     }
 
+    pub fn has_weights(&self) -> bool {
+        !matches!(&self.equations, Equations::Derived(derived) if !derived.has_weights())
+    }
+
     pub fn weight_bytes(&self) -> usize {
         match &self.equations {
             Equations::Learned(_) => 4 * self.shape.area() * self.shape.sides().len(),

@@ -10,7 +10,7 @@ use super::{Change, Memory, Net, PairOutcome, TrainReply, TrainRequest, schedule
 use crate::error::{Error, ErrorKind, Result, quoted};
 use crate::linalg::{Row, pack};
 use crate::models::bhm::{Bhm, Course, Lesson, Trained, needs_one_way};
-use crate::models::{Derived, Network, Pair, Role, Settled, Side};
+use crate::models::{Derived, Network, Pair, Role, Settled, Side, decide};
 
 /// The schedule of trials is held in memory.
 const MOST_TRIALS: u64 = 10_000_000;
@@ -45,7 +45,7 @@ impl Memory {
         self.check_room(request, &edit)?;
 
         let table = &self.items.table;
-        let is_watched = request.epochs.is_none() && !matches!(self.net, Net::Derived(Derived::Modern { .. }, _));
+        let is_watched = request.epochs.is_none() && self.spec.has_weights();
         let mut watched: Vec<usize> = self
             .items
             .survivors(&edit)
@@ -206,14 +206,10 @@ impl Memory {
             None => self.teach(network, &lessons, older, after.clone(), false),
         };
         let unrehearsed = std::iter::repeat_n(None, pairs.len() - verdicts.len());
-        let verdicts: Vec<Option<bool>> = unrehearsed.chain(verdicts).collect();
-        let doubtful: Vec<Pair> =
-            pairs.iter().zip(&verdicts).filter(|(_, verdict)| verdict.is_none()).map(|(&pair, _)| pair).collect();
-        let mut tried =
-            if doubtful.is_empty() { Vec::new() } else { recalls(update.network(network), &doubtful, after) }
-                .into_iter();
+        let recalled = decide(pairs, unrehearsed.chain(verdicts).collect(), |doubtful| {
+            recalls(update.network(network), doubtful, after)
+        });
         update.prepare(network);
-        let recalled = verdicts.into_iter().map(|verdict| verdict.or_else(|| tried.next()) == Some(true)).collect();
         Outcome { net: NetChange::Learned(update), recalled, errors }
     }
 
@@ -295,8 +291,7 @@ impl Memory {
     fn pair_outcomes(&self, batch: Batch, recalled: &[bool], clock: f64) -> Vec<PairOutcome> {
         let Batch { table, superseded_by, replaced, .. } = batch;
         // Where the answer is an item and not a state, a pair that has no item cannot come back.
-        let needs_item = self.spec.shape.side(Side::Y).role == Role::Code
-            || matches!(self.net, Net::Derived(Derived::Modern { .. }, _));
+        let needs_item = self.spec.shape.side(Side::Y).role == Role::Code || !self.spec.has_weights();
         let mut heirs: Vec<usize> = (0..table.len()).collect();
         (0..table.len()).rev().for_each(|row| heirs[row] = superseded_by[row].map_or(row, |later| heirs[later]));
         let has_item = |row: usize| {

@@ -3,7 +3,7 @@
 use super::limits::product;
 use super::requests::RecallOptions;
 use super::{BatchRequest, Kind, Memory, Net, RecallRequest, TrainRequest, Value};
-use crate::models::{Derived, Side};
+use crate::models::Side;
 
 /// The cost of a step or trial, however small the layers.
 const OVERHEAD: usize = 2000;
@@ -87,11 +87,7 @@ impl Memory {
             Kind::Text | Kind::Record => 400,
         });
         let step = self.step_work(self.len());
-        let strengths = if matches!(self.net, Net::Derived(Derived::Modern { .. }, _)) {
-            0
-        } else {
-            1 + options.top_k.unwrap_or(0).min(self.len())
-        };
+        let strengths = if !self.spec.has_weights() { 0 } else { 1 + options.top_k.unwrap_or(0).min(self.len()) };
         let steps =
             if layers().any(|layer| layer.kind.is_pattern()) { options.max_steps.unwrap_or(USUAL_STEPS) } else { 0 };
         let unbuilt =

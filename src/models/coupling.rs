@@ -1,39 +1,64 @@
 //! A sum of outer products, W = Σ gain · y xᵀ, held in whichever form is cheaper to apply.
 
-use super::Side;
-use crate::linalg::{Matrix, dot, zeros};
+use std::ops::Range;
+use std::sync::OnceLock;
 
-#[derive(Debug, Clone)]
+use super::Side;
+use crate::linalg::{Matrix, dot, map_pairs, vectorized, zeros};
+
 pub enum Coupling {
     /// One row a unit of x.
     Dense(Matrix),
-    /// The patterns themselves, one row a unit: a pass costs pairs × units, not units².
-    Factored { x: Matrix, y: Option<Matrix>, gains: Vec<f32> },
+    Factored(Factors),
+}
+
+/// The patterns themselves, so that a pass costs pairs × units and not units².
+pub struct Factors {
+    x: Matrix,
+    y: Option<Matrix>,
+    /// Padded.
+    gains: Vec<f32>,
+    /// x with one row a unit, for updating one unit at a time.
+    by_unit: OnceLock<Matrix>,
+}
+
+impl Factors {
+    fn side(&self, side: Side) -> &Matrix {
+        self.y.as_ref().filter(|_| side == Side::Y).unwrap_or(&self.x)
+    }
+
+    fn weigh(&self, overlaps: &mut [f32]) {
+        overlaps.iter_mut().zip(&self.gains).for_each(|(overlap, gain)| *overlap *= gain);
+    }
+}
+
+/// `weights += Σ gain · xᵀ y`.
+fn add_outer_products(weights: &mut Matrix, x: &Matrix, mut y: Matrix, gains: &[f32]) {
+    y.iter_mut().zip(gains).for_each(|(row, gain)| row.iter_mut().for_each(|unit| *unit *= gain));
+    weights.add_product(x.view().transpose(), y.padded_view(0));
 }
 
 impl Coupling {
     /// `patterns(side, range)` stacks those patterns. Without a size for y, y is x.
-    pub fn new(
-        units: (usize, Option<usize>),
-        gains: &[f32],
-        patterns: impl Fn(Side, std::ops::Range<usize>) -> Matrix,
-    ) -> Self {
+    pub fn new(units: (usize, Option<usize>), gains: &[f32], patterns: impl Fn(Side, Range<usize>) -> Matrix) -> Self {
         const BLOCK: usize = 256;
-        let (x, y) = (units.0, units.1.unwrap_or(units.0));
-        if gains.len() * (x + y) < x * y {
-            let by_unit = |side| patterns(side, 0..gains.len()).transposed();
-            let mut padded = zeros(gains.len().max(1));
-            padded[..gains.len()].copy_from_slice(gains);
-            return Self::Factored { x: by_unit(Side::X), y: units.1.map(|_| by_unit(Side::Y)), gains: padded };
+        let (x, y, count) = (units.0, units.1.unwrap_or(units.0), gains.len());
+        if count * (x + y) < x * y {
+            // With no pairs, one blank pattern stands in, because a matrix needs a column.
+            let stack = |side, units| if count == 0 { Matrix::zeros(1, units) } else { patterns(side, 0..count) };
+            let mut padded = zeros(count.max(1));
+            padded[..count].copy_from_slice(gains);
+            let y = units.1.map(|y| stack(Side::Y, y));
+            return Self::Factored(Factors { x: stack(Side::X, x), y, gains: padded, by_unit: OnceLock::new() });
         }
         let mut weights = Matrix::zeros(x, y);
-        for start in (0..gains.len()).step_by(BLOCK) {
-            let block = start..gains.len().min(start + BLOCK);
-            let mut outputs = patterns(Side::Y, block.clone());
-            for (row, gain) in outputs.iter_mut().zip(&gains[block.clone()]) {
-                row.iter_mut().for_each(|unit| *unit *= gain);
-            }
-            weights.add_product(patterns(Side::X, block).view().transpose(), outputs.padded_view(0));
+        for block in (0..count).step_by(BLOCK).map(|start| start..count.min(start + BLOCK)) {
+            add_outer_products(
+                &mut weights,
+                &patterns(Side::X, block.clone()),
+                patterns(Side::Y, block.clone()),
+                &gains[block],
+            );
         }
         Self::Dense(weights)
     }
@@ -43,14 +68,10 @@ impl Coupling {
         match self {
             Self::Dense(weights) if from == Side::X => states.times(weights),
             Self::Dense(weights) => states.times_transposed(weights),
-            Self::Factored { x, y, gains } => {
-                let y = y.as_ref().unwrap_or(x);
-                let (source, target) = if from == Side::X { (x, y) } else { (y, x) };
-                let mut overlaps = states.times(source);
-                overlaps
-                    .iter_mut()
-                    .for_each(|row| row.iter_mut().zip(gains).for_each(|(overlap, gain)| *overlap *= gain));
-                overlaps.times_transposed(target)
+            Self::Factored(factors) => {
+                let mut overlaps = states.times_transposed(factors.side(from));
+                overlaps.iter_mut().for_each(|overlaps| factors.weigh(overlaps));
+                overlaps.times(factors.side(from.other()))
             }
         }
     }
@@ -58,62 +79,61 @@ impl Coupling {
     pub fn to_dense(&self) -> Matrix {
         match self {
             Self::Dense(weights) => weights.clone(),
-            Self::Factored { x, y, gains } => {
-                let mut inputs = x.clone();
-                inputs.iter_mut().for_each(|row| row.iter_mut().zip(gains).for_each(|(unit, gain)| *unit *= gain));
-                inputs.times_transposed(y.as_ref().unwrap_or(x))
+            Self::Factored(factors) => {
+                let mut weights = Matrix::zeros(factors.x.columns(), factors.side(Side::Y).columns());
+                add_outer_products(&mut weights, &factors.x, factors.side(Side::Y).clone(), &factors.gains);
+                weights
             }
         }
     }
 
     /// The diagonal of a square coupling, padded.
     pub fn diagonal(&self) -> Vec<f32> {
-        let mut diagonal: Vec<f32> = match self {
-            Self::Dense(weights) => (0..weights.rows()).map(|unit| weights.row(unit)[unit]).collect(),
-            Self::Factored { x, gains, .. } => {
-                x.iter().map(|row| crate::linalg::sum_pairs(row, gains, |unit, gain| unit * unit * gain)).collect()
-            }
-        };
-        diagonal.resize(crate::linalg::padded(diagonal.len()), 0.0);
+        let (Self::Dense(rows) | Self::Factored(Factors { x: rows, .. })) = self;
+        let mut diagonal = zeros(rows.columns());
+        match self {
+            Self::Dense(weights) => weights.iter().enumerate().for_each(|(unit, row)| diagonal[unit] = row[unit]),
+            Self::Factored(factors) => vectorized(
+                #[inline(always)]
+                || {
+                    for (pattern, gain) in rows.iter().zip(&factors.gains) {
+                        map_pairs(&mut diagonal, pattern, |sum, unit| sum + unit * unit * gain);
+                    }
+                },
+            ),
+        }
         diagonal
     }
 
     /// Follows the fields of a square coupling while single units change.
     pub fn follow(&self, state: &[f32]) -> Follower<'_> {
-        let (Self::Dense(rows) | Self::Factored { x: rows, .. }) = self;
+        let (rows, factors) = match self {
+            Self::Dense(weights) => (weights, None),
+            Self::Factored(factors) => (factors.by_unit.get_or_init(|| factors.x.transposed()), Some(factors)),
+        };
         let mut sums = zeros(rows.columns());
         rows.add_vector_product(&mut sums, state);
-        if let Self::Factored { gains, .. } = self {
-            sums.iter_mut().zip(gains).for_each(|(sum, gain)| *sum *= gain);
-        }
-        Follower { coupling: self, sums }
+        factors.inspect(|factors| factors.weigh(&mut sums));
+        Follower { rows, factors, sums }
     }
 }
 
 pub struct Follower<'a> {
-    coupling: &'a Coupling,
+    /// One a unit.
+    rows: &'a Matrix,
+    factors: Option<&'a Factors>,
     /// The fields if the coupling is dense, else the weighted overlaps.
     sums: Vec<f32>,
 }
 
 impl Follower<'_> {
     pub fn field(&self, unit: usize) -> f32 {
-        match self.coupling {
-            Coupling::Dense(_) => self.sums[unit],
-            Coupling::Factored { x, .. } => dot(x.row(unit), &self.sums),
-        }
+        if self.factors.is_some() { dot(self.rows.row(unit), &self.sums) } else { self.sums[unit] }
     }
 
     pub fn change(&mut self, unit: usize, by: f32) {
-        match self.coupling {
-            Coupling::Dense(weights) => weights.combine(&mut self.sums, &[(unit as u32, by)]),
-            Coupling::Factored { x, gains, .. } => {
-                self.sums
-                    .iter_mut()
-                    .zip(x.row(unit))
-                    .zip(gains)
-                    .for_each(|((sum, value), gain)| *sum += by * value * gain);
-            }
-        }
+        let Some(factors) = self.factors else { return self.rows.combine(&mut self.sums, &[(unit as u32, by)]) };
+        let changes = self.rows.row(unit).iter().zip(&factors.gains).map(|(value, gain)| by * value * gain);
+        self.sums.iter_mut().zip(changes).for_each(|(sum, change)| *sum += change);
     }
 }

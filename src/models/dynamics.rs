@@ -4,10 +4,10 @@ use serde::{Deserialize, Serialize};
 use twox_hash::XxHash3_64;
 
 use super::{Shape, Side, Stored, largest_gap};
-use crate::linalg::{Overlaps, Pick, Probe, vectorized, zeros};
+use crate::linalg::{Overlaps, Pick, Probe, map_pairs, vectorized, zeros};
 
 /// A state that moves no further than this in a step is stable.
-const STILL: f32 = 1e-5;
+const STILL: f32 = 1e-4;
 /// The default cap on steps.
 pub const MOST_STEPS: usize = 100;
 
@@ -103,7 +103,9 @@ pub struct Run<'a, T> {
     /// What the model carries from step to step.
     pub carried: T,
     index: usize,
+    /// The cued side one and two steps ago.
     before: Vec<f32>,
+    earlier: Vec<f32>,
     visited: Vec<u64>,
     trace: Vec<State>,
 }
@@ -115,10 +117,12 @@ impl<T> Run<'_, T> {
         vectorized(
             #[inline(always)]
             || {
-                self.layers[layer]
-                    .iter_mut()
-                    .zip(activation)
-                    .for_each(|(unit, &activation)| *unit = transfer(activation, *unit))
+                map_pairs(
+                    &mut self.layers[layer],
+                    activation,
+                    #[inline(always)]
+                    |unit, activation| transfer(activation, unit),
+                )
             },
         );
         self.pin(layer);
@@ -136,12 +140,19 @@ impl<T> Run<'_, T> {
         )
     }
 
-    fn has_cycled(&mut self) -> bool {
-        let hash = |state: &[f32]| XxHash3_64::oneshot(bytemuck::cast_slice(state));
-        if self.visited.is_empty() {
-            self.visited.push(hash(&self.before));
+    fn has_cycled(&mut self, steps: usize) -> bool {
+        // Most runs end within a few steps, and most cycles have two states, so hashing can wait.
+        let earlier = if steps == 2 { &self.cue.probe.values } else { &self.earlier };
+        if steps >= 2 && self.layers[0] == *earlier {
+            return true;
         }
-        let now = hash(&self.layers[0]);
+        if steps >= 2 {
+            std::mem::swap(&mut self.earlier, &mut self.before);
+        }
+        if steps < 4 {
+            return false;
+        }
+        let now = XxHash3_64::oneshot(bytemuck::cast_slice(&self.layers[0]));
         let repeated = self.visited.contains(&now);
         self.visited.push(now);
         repeated
@@ -152,7 +163,7 @@ impl<T> Run<'_, T> {
 #[inline(always)]
 pub fn sign_or_keep(field: f32, unit: f32, tie: f32) -> f32 {
     let deciding = if field.abs() <= tie { unit } else { field };
-    f32::from(deciding > 0.0) - f32::from(deciding < 0.0)
+    if deciding == 0.0 { 0.0 } else { 1f32.copysign(deciding) }
 }
 
 /// Calls `step` on the runs that are still moving. With `one_way` it is called once.
@@ -173,6 +184,7 @@ pub fn iterate<'a, T: Default>(
         carried: T::default(),
         index,
         before: Vec::new(),
+        earlier: Vec::new(),
         visited: Vec::new(),
         trace: Vec::new(),
     };
@@ -194,7 +206,7 @@ pub fn iterate<'a, T: Default>(
             let stopped = match () {
                 () if one_way => Stopped::Limit,
                 () if !run.moved() => Stopped::Stable,
-                () if run.has_cycled() => Stopped::Cycle,
+                () if run.has_cycled(steps) => Stopped::Cycle,
                 () if steps >= max_steps => Stopped::Limit,
                 () => return true,
             };

@@ -7,7 +7,7 @@ use rand::seq::SliceRandom;
 use super::coupling::Coupling;
 use super::dynamics::{MOST_STEPS, Run, iterate};
 use super::{Dynamics, Network, Pair, Recall, Settled, Shape, Side, Stored, in_blocks, precise_dot, strength};
-use crate::linalg::{Matrix, Pick, Row, bit, dot, vectorized, zeros};
+use crate::linalg::{Matrix, Pick, Row, bit, dot, fold_pairs, map_pairs, vectorized, zeros};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Rule {
@@ -47,11 +47,13 @@ fn add_storkey(weights: &mut Matrix, pattern: &[f32]) {
     vectorized(
         #[inline(always)]
         || {
-            for (unit, row) in weights.iter_mut().enumerate() {
-                let (own, own_field) = (pattern[unit], fields[unit]);
-                for ((weight, other), field) in row.iter_mut().zip(pattern).zip(&fields) {
-                    let change = own * other - (own * field + own_field * other) + 2.0 * *weight;
-                    *weight = (*weight + rate * change).clamp(-LARGEST, LARGEST);
+            for unit in 0..units {
+                let (own, own_field, row) = (pattern[unit], fields[unit], weights.row_mut(unit));
+                let (pattern, fields) = (&pattern[..row.len()], &fields[..row.len()]);
+                for other in 0..row.len() {
+                    let change =
+                        own * pattern[other] - (own * fields[other] + own_field * pattern[other]) + 2.0 * row[other];
+                    row[other] = (row[other] + rate * change).clamp(-LARGEST, LARGEST);
                 }
                 row[unit] = 0.0;
             }
@@ -64,8 +66,8 @@ fn add_to_basis(basis: &mut Matrix, mut pattern: Vec<f32>) {
     let mut overlaps = vec![0.0; basis.rows()];
     for _ in 0..2 {
         basis.dots(0, &mut overlaps, &pattern);
-        let picks: Vec<Pick> = (0..).zip(overlaps.iter().map(|overlap| -overlap)).collect();
-        basis.combine(&mut pattern, &picks);
+        overlaps.iter_mut().for_each(|overlap| *overlap = -*overlap);
+        basis.add_rows(0, &mut pattern, &overlaps);
     }
     let squared_norm = dot(&pattern, &pattern);
     if squared_norm > 1e-7 * basis.columns() as f32 {
@@ -142,19 +144,31 @@ impl Hopfield {
     /// Ws − θ for each row.
     fn fields(&self, activities: &Matrix) -> Matrix {
         let mut fields = self.coupling.fields(Side::X, activities);
-        for (fields, activities) in fields.iter_mut().zip(activities.iter()) {
-            for (((field, activity), own), bias) in
-                fields.iter_mut().zip(activities).zip(&self.diagonal).zip(&self.settings.bias)
-            {
-                *field = *field - own * activity - bias;
-            }
-        }
+        vectorized(
+            #[inline(always)]
+            || {
+                for row in 0..activities.rows() {
+                    let (fields, activities) = (fields.row_mut(row), activities.row(row));
+                    let (diagonal, bias) = (&self.diagonal[..fields.len()], &self.settings.bias[..fields.len()]);
+                    for unit in 0..fields.len().min(activities.len()) {
+                        fields[unit] = fields[unit] - diagonal[unit] * activities[unit] - bias[unit];
+                    }
+                }
+            },
+        );
         fields
     }
 
     fn is_fixed(&self, state: &[f32], fields: &[f32]) -> bool {
         let (units, tie) = (self.shape.x.count, self.tie());
-        state[..units].iter().zip(fields).fold(true, |fixed, (&unit, &field)| fixed & (unit == threshold(field, tie)))
+        vectorized(
+            #[inline(always)]
+            || {
+                fold_pairs(&state[..units], fields, |moved, unit, field| {
+                    moved | u32::from(unit != threshold(field, tie))
+                })
+            },
+        ) == 0
     }
 
     /// Gives each run the fields and the energy of its state.
@@ -195,8 +209,7 @@ impl Network for Hopfield {
 
     fn recall(&self, recall: &Recall) -> Vec<Settled> {
         let (units, tie) = (self.shape.x.count, self.tie());
-        let mut random = ChaCha8Rng::seed_from_u64(recall.options.seed);
-        let mut order: Vec<usize> = (0..units).collect();
+        let mut shuffled = None;
         let mut is_first = true;
         iterate(
             recall,
@@ -216,16 +229,26 @@ impl Network for Hopfield {
                 if moving.is_empty() {
                     return;
                 }
-                order.shuffle(&mut random);
-                for run in &mut moving {
-                    let mut pinned = vec![false; units];
-                    run.cue.pins[0].iter().for_each(|&(unit, _)| pinned[unit as usize] = true);
-                    let free = order.iter().copied().filter(|&unit| !pinned[unit]);
-                    match recall.options.dynamics {
-                        Some(Dynamics::Sync) => {
-                            free.for_each(|unit| run.layers[0][unit] = threshold(run.carried[unit], tie))
-                        }
-                        _ => self.sweep(&mut run.layers[0], free),
+                if recall.options.dynamics == Some(Dynamics::Sync) {
+                    for run in &mut moving {
+                        // Under the covariance rule a lost unit is off, not at its pinned value.
+                        let pinned: Vec<Pick> =
+                            run.cue.pins[0].iter().map(|&(unit, _)| (unit, run.layers[0][unit as usize])).collect();
+                        vectorized(
+                            #[inline(always)]
+                            || map_pairs(&mut run.layers[0][..units], &run.carried, |_, field| threshold(field, tie)),
+                        );
+                        pinned.into_iter().for_each(|(unit, value)| run.layers[0][unit as usize] = value);
+                    }
+                } else {
+                    let (random, order) = shuffled.get_or_insert_with(|| {
+                        (ChaCha8Rng::seed_from_u64(recall.options.seed), Vec::from_iter(0..units))
+                    });
+                    order.shuffle(random);
+                    for run in &mut moving {
+                        let mut pinned = vec![false; units];
+                        run.cue.pins[0].iter().for_each(|&(unit, _)| pinned[unit as usize] = true);
+                        self.sweep(&mut run.layers[0], order.iter().copied().filter(|&unit| !pinned[unit]));
                     }
                 }
                 self.measure(moving);

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 pub use dynamics::{Cue, Dynamics, MOST_STEPS, Options, Recall, Settled, State, Stopped};
 
-use crate::linalg::{Matrix, PARALLEL_WORK, Patterns, Probe, Row, pack, sum_pairs};
+use crate::linalg::{Matrix, PARALLEL_WORK, Patterns, Probe, Row, dot, fold_pairs, pack, saturated_dot, vectorized};
 
 /// An item with no more strength than this is no longer held by the weights.
 pub const LEAST_STRENGTH: f32 = 1.0 / 16.0;
@@ -203,38 +203,53 @@ fn recalls_by_settling<N: Network + ?Sized>(
     })
 }
 
+/// Fills in the missing verdicts on `pairs` with one call of `test`.
+pub fn decide(pairs: &[Pair], verdicts: Vec<Option<bool>>, test: impl FnOnce(&[Pair]) -> Vec<bool>) -> Vec<bool> {
+    let doubtful: Vec<Pair> =
+        pairs.iter().zip(&verdicts).filter(|(_, verdict)| verdict.is_none()).map(|(&pair, _)| pair).collect();
+    let mut tested = if doubtful.is_empty() { Vec::new() } else { test(&doubtful) }.into_iter();
+    verdicts.into_iter().map(|verdict| verdict.or_else(|| tested.next()) == Some(true)).collect()
+}
+
 /// Maps blocks that are large enough for matrix products, on all cores if the work is worth it.
 pub fn in_blocks<T: Sync, R: Send>(inputs: &[T], work_each: usize, map: impl Fn(&[T]) -> Vec<R> + Sync) -> Vec<R> {
-    const BLOCK: usize = 256;
+    // Small work gains more from staying in the cache than from larger products.
+    let block = if work_each < 1 << 20 { 32 } else { 256 };
     if inputs.len() == 1 {
         return map(inputs);
     }
     if inputs.len() * work_each < PARALLEL_WORK / 4 {
-        return inputs.chunks(BLOCK).flat_map(&map).collect();
+        return inputs.chunks(block).flat_map(&map).collect();
     }
-    let blocks = inputs.len().div_ceil(BLOCK).next_multiple_of(rayon::current_num_threads());
+    let blocks = inputs.len().div_ceil(block).next_multiple_of(rayon::current_num_threads());
     inputs.par_chunks(inputs.len().div_ceil(blocks)).flat_map_iter(&map).collect()
 }
 
 /// The share of `target` that `activation / gain` supplies, with each unit saturating at ±1.
-#[inline(always)]
 fn strength(activation: &[f32], gain: f32, target: &[f32]) -> f32 {
-    let wanted = sum_pairs(target, target, |a, b| a * b);
-    let supplied = sum_pairs(activation, target, |activation, target| (activation / gain).clamp(-1.0, 1.0) * target);
+    let (supplied, wanted) = (saturated_dot(activation, target, 1.0 / gain), dot(target, target));
     if wanted < 1e-12 { 1.0 } else { (supplied / wanted).clamp(-1.0, 1.0) }
 }
 
 #[inline(always)]
 fn largest_gap(a: &[f32], b: &[f32]) -> f32 {
     // Non-negative floats order as their bits do, and an integer maximum vectorises.
-    f32::from_bits(a.iter().zip(b).fold(0, |largest, (a, b)| largest.max((a - b).abs().to_bits())))
+    f32::from_bits(fold_pairs(a, b, |largest, a, b| largest.max((a - b).abs().to_bits())))
 }
 
 /// A dot product whose whole-number results stay exact beyond 2²⁴.
 fn precise_dot(a: &[f32], b: &[f32]) -> f64 {
-    let mut lanes = [0.0; 8];
-    for (a, b) in a.as_chunks::<8>().0.iter().zip(b.as_chunks::<8>().0) {
-        (0..8).for_each(|lane| lanes[lane] += f64::from(a[lane]) * f64::from(b[lane]));
-    }
+    let mut lanes = [0.0; 16];
+    vectorized(
+        #[inline(always)]
+        || {
+            let (a, b) = (a.as_chunks::<16>().0, b.as_chunks::<16>().0);
+            for at in 0..a.len().min(b.len()) {
+                for lane in 0..16 {
+                    lanes[lane] += f64::from(a[at][lane]) * f64::from(b[at][lane]);
+                }
+            }
+        },
+    );
     lanes.iter().sum()
 }

@@ -8,7 +8,7 @@ use std::f64::consts::LN_2;
 
 use super::dynamics::{MOST_STEPS, Run, iterate};
 use super::{Network, Pair, Recall, Role, Settled, Shape, Stored};
-use crate::linalg::{Matrix, Patterns, Probe, Row, sum_pairs, vectorized, zeros};
+use crate::linalg::{self, Matrix, Patterns, Probe, Row, map_pairs, vectorized, weighted_squares, zeros};
 
 /// A logit this far below the best changes no digit of the result.
 const NEGLIGIBLE: f64 = 25.0;
@@ -30,16 +30,10 @@ struct Attention {
 }
 
 fn squared_distance(a: &[f32], b: &[f32], mask: Option<&[f32]>, scratch: &mut [f32]) -> f64 {
-    f64::from(vectorized(
-        #[inline(always)]
-        || match mask {
-            None => sum_pairs(a, b, |a, b| (a - b) * (a - b)),
-            Some(mask) => {
-                scratch.iter_mut().zip(a).zip(b).for_each(|((gap, a), b)| *gap = a - b);
-                sum_pairs(scratch, mask, |gap, known| gap * gap * known)
-            }
-        },
-    ))
+    let Some(mask) = mask else { return linalg::squared_distance(a, b, 1.0).into() };
+    scratch.copy_from_slice(a);
+    map_pairs(scratch, b, |a, b| a - b);
+    weighted_squares(scratch, mask).into()
 }
 
 /// A row as floats, without a copy if it already is.
@@ -106,9 +100,7 @@ fn mean(patterns: &Patterns, shares: &[(usize, f32)], out: &mut [f32]) {
         #[inline(always)]
         || {
             for &(slot, share) in shares {
-                out.iter_mut()
-                    .zip(floats(patterns.row(slot), &mut scratch))
-                    .for_each(|(sum, unit)| *sum += share * unit);
+                map_pairs(out, floats(patterns.row(slot), &mut scratch), |sum, unit| sum + share * unit);
             }
         },
     );

@@ -109,7 +109,12 @@ impl<'a> File<'a> {
     fn update(&self, settings: bhm::Settings, shape: Shape) -> Result<Update> {
         let Manifest { one_way, ref scales, .. } = self.manifest;
         if scales.is_empty() {
-            return Ok(Update { terms: None, whole: Some(self.network(settings, shape)?), one_way });
+            return Ok(Update {
+                terms: None,
+                whole: Some(self.network(settings, shape)?),
+                one_way,
+                products: Vec::new(),
+            });
         }
         let terms = shape.sides().iter().zip(FACTORS).map(|(&side, [inputs, outputs])| {
             let scale = scales
@@ -120,7 +125,7 @@ impl<'a> File<'a> {
             let outputs = self.matrix(outputs, Some(inputs.rows()), shape.side(side.other()).count)?;
             Ok(LowRank { scale: *scale, inputs, outputs })
         });
-        Ok(Update { terms: Some(terms.collect::<Result<_>>()?), whole: None, one_way })
+        Ok(Update { terms: Some(terms.collect::<Result<_>>()?), whole: None, one_way, products: Vec::new() })
     }
 
     fn value(&self, name: &str, layer: &Layer, row: usize, form: SideForm) -> Result<Value> {
@@ -192,7 +197,7 @@ impl<'a> File<'a> {
             Equations::Derived(derived) => Net::Derived(derived.clone(), std::sync::OnceLock::new()),
         };
         let items = Items::new(self.items(&spec, checked)?, self.manifest.clock, self.manifest.next_serial);
-        Ok(Memory { spec, limits, revision: self.manifest.revision, items, net })
+        Ok(Memory { spec, limits, revision: self.manifest.revision, items, net, strengths: Default::default() })
     }
 }
 

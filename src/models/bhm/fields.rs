@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use std::sync::OnceLock;
 
 use super::Bhm;
-use crate::linalg::{Matrix, Pick, vectorized, zeros};
+use crate::linalg::{Matrix, Pick, fold_pairs, map_pairs, pack, set_bits, vectorized, zeros};
 use crate::models::{Side, Stored};
 
 /// Below this many weights a plain product is quicker than looking for a short cut.
@@ -34,28 +34,36 @@ fn count_changes(state: &[f32], from: &[f32]) -> usize {
     if from.is_empty() {
         return usize::MAX;
     }
-    let weight = |(a, b): (&f32, &f32)| u64::from(u32::from(a != b) + (u32::from((a - b).abs() > 8.0) << 24));
+    let count = |count: u32, a: f32, b: f32| count + u32::from(a != b);
+    let loud = |loud: u32, a: f32, b: f32| loud | u32::from((a - b).abs() > 8.0);
     vectorized(
         #[inline(always)]
-        || state.iter().zip(from).map(weight).sum::<u64>() as usize,
+        || if fold_pairs(state, from, loud) == 0 { fold_pairs(state, from, count) as usize } else { usize::MAX },
     )
 }
 
 fn changes(state: &[f32], from: &[f32], count: usize) -> Vec<Pick> {
-    let (mut picks, mut next) = (vec![(0, 0.0); count + 1], 0);
-    for (unit, (a, b)) in (0..).zip(state.iter().zip(from)).take(if count == 0 { 0 } else { usize::MAX }) {
-        picks[next] = (unit, a - b);
-        next += usize::from(a != b);
+    let mut picks = Vec::with_capacity(count);
+    if count > 0 {
+        let mut gaps = state.to_vec();
+        vectorized(
+            #[inline(always)]
+            || map_pairs(&mut gaps, from, |a, b| a - b),
+        );
+        set_bits(&pack(&gaps, |gap| gap != 0.0)).for_each(|unit| picks.push((unit as u32, gaps[unit])));
     }
-    picks.truncate(count);
     picks
 }
 
 impl Bhm {
-    /// The cache, unless it would outgrow the weights.
+    /// Whether the cache is of use and would not outgrow the weights.
+    pub(super) fn keeps_echoes(&self, items: usize) -> bool {
+        self.shape.area() >= SMALL && items <= self.shape.x.count.min(self.shape.side(Side::Y).count)
+    }
+
     fn echoes(&self, stored: &Stored) -> Option<&Echoes> {
-        let fits = stored.live <= self.shape.x.count.min(self.shape.side(Side::Y).count);
-        fits.then(|| self.echoes.get_or_init(|| stored.stamps.iter().map(|_| Default::default()).collect()))
+        self.keeps_echoes(stored.live)
+            .then(|| self.echoes.get_or_init(|| stored.stamps.iter().map(|_| Default::default()).collect()))
     }
 
     /// The activation that a stored pattern gives the other side.

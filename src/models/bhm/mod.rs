@@ -14,7 +14,7 @@ pub use rehearsal::{Course, needs_one_way};
 use super::{
     LEAST_STRENGTH, Network, Pair, Recall, Role, Settled, Shape, Side, Stored, in_blocks, recalls_by_settling, strength,
 };
-use crate::linalg::{LowRank, Matrix, Row};
+use crate::linalg::{LowRank, Matrix, Products, Row};
 
 #[derive(Debug, Clone, Copy)]
 pub struct Settings {
@@ -56,6 +56,8 @@ pub struct Bhm {
     /// The way back could not be learned, so recall is a single pass.
     one_way: bool,
     echoes: OnceLock<fields::Echoes>,
+    /// For each matrix, what the last write left for the next. Recall never depends on them.
+    products: Vec<Products>,
 }
 
 /// What training or decay does to the weights.
@@ -65,6 +67,7 @@ pub struct Update {
     /// The updated network: always there if `terms` is not.
     pub whole: Option<Bhm>,
     pub one_way: bool,
+    pub products: Vec<Products>,
 }
 
 /// What a course of training found out about each of its pairs.
@@ -89,7 +92,12 @@ impl Update {
     /// Does a long update now, so that applying it never keeps a reader waiting.
     pub fn prepare(&mut self, before: &Bhm) {
         const SLOW: usize = 1 << 25;
-        let rank: usize = self.terms.iter().flatten().map(|terms| terms.inputs.rows() + 8).sum();
+        let rank: usize = self
+            .terms
+            .iter()
+            .flatten()
+            .map(|terms| terms.inputs.rows() + 8 * usize::from(terms.scale != 1.0 || terms.inputs.rows() > 0))
+            .sum();
         if rank * before.shape.area() > SLOW {
             self.network(before);
         }
@@ -103,11 +111,18 @@ impl Bhm {
     }
 
     pub fn with(settings: Settings, shape: Shape, matrices: Vec<Matrix>, one_way: bool) -> Self {
-        Self { settings, shape, matrices, one_way, echoes: OnceLock::new() }
+        Self { settings, shape, matrices, one_way, echoes: OnceLock::new(), products: Vec::new() }
     }
 
     pub fn matrices(&self) -> &[Matrix] {
         &self.matrices
+    }
+
+    /// The most that the caches take, with this many items.
+    pub fn cache_bytes(&self, items: usize) -> usize {
+        let outputs: usize = self.matrices.iter().map(Matrix::columns).sum();
+        let echoes = if self.keeps_echoes(items) { 4 * items * outputs } else { 0 };
+        echoes + self.products.iter().map(Products::bytes).sum::<usize>()
     }
 
     pub fn is_one_way(&self) -> bool {
@@ -121,7 +136,12 @@ impl Bhm {
             inputs: Matrix::zeros(0, weights.rows()),
             outputs: Matrix::zeros(0, weights.columns()),
         };
-        Update { terms: Some(self.matrices.iter().map(nothing).collect()), whole: None, one_way: self.one_way }
+        Update {
+            terms: Some(self.matrices.iter().map(nothing).collect()),
+            whole: None,
+            one_way: self.one_way,
+            products: Vec::new(),
+        }
     }
 
     pub fn apply(&mut self, update: Update) {
@@ -130,6 +150,7 @@ impl Bhm {
             None => self.add(update.terms.as_deref().unwrap_or_default()),
         }
         self.one_way = update.one_way;
+        self.products = update.products;
         self.echoes.take();
     }
 

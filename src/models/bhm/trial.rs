@@ -1,7 +1,7 @@
 //! One learning trial (eq. 4 and 5), and the paper's procedure, which is nothing but trials.
 
 use super::{Bhm, Lesson, Settings, Trained, Update, transmit};
-use crate::linalg::{Draft, Row, dot, sum_pairs, vectorized, zeros};
+use crate::linalg::{Draft, Row, dot, fold_pairs, map_pairs, vectorized, zeros};
 use crate::models::{GREY_TOLERANCE, LEAST_STRENGTH, Pair, Role, Shape, Side, largest_gap, strength};
 
 /// The leg from x to y, through W. The other, through V, is 1.
@@ -26,11 +26,14 @@ impl<'a> Learner<'a> {
             settings: network.settings,
             shape: network.shape,
             drafts: matrices()
-                .map(
-                    |weights| {
-                        if afresh { Draft::blank(weights.rows(), weights.columns()) } else { Draft::over(weights) }
-                    },
-                )
+                .enumerate()
+                .map(|(leg, weights)| {
+                    if afresh {
+                        Draft::blank(weights.rows(), weights.columns())
+                    } else {
+                        Draft::over(weights, network.products.get(leg))
+                    }
+                })
                 .collect(),
             outputs: matrices().map(|weights| zeros(weights.columns())).collect(),
             errors: matrices().map(|weights| zeros(weights.columns())).collect(),
@@ -105,7 +108,9 @@ impl<'a> Learner<'a> {
             #[inline(always)]
             || {
                 for output in &mut self.outputs {
-                    output.iter_mut().for_each(|unit| *unit = transmit(*unit, delta));
+                    for unit in output {
+                        *unit = transmit(*unit, delta);
+                    }
                 }
             },
         );
@@ -117,15 +122,17 @@ impl<'a> Learner<'a> {
         let (input, target) = (self.drafts[leg].tracked(pair), self.drafts[opposite].tracked(pair));
         let feedback = if delta_rule { input } else { &self.outputs[opposite] };
         let rate = if delta_rule { 0.4 / dot(input, input).max(1e-4) } else { self.settings.eta };
-        let (error, sum, output) = (&mut self.errors[leg], &mut self.sums[leg], &self.outputs[leg]);
-        let squared_error = vectorized(
+        let (error, sum, output) = (&mut self.errors[leg][..], &mut self.sums[leg][..], &self.outputs[leg][..]);
+        error.copy_from_slice(target);
+        sum.copy_from_slice(input);
+        vectorized(
             #[inline(always)]
             || {
-                error.iter_mut().zip(target).zip(output).for_each(|((error, target), output)| *error = target - output);
-                sum.iter_mut().zip(input).zip(feedback).for_each(|((sum, input), feedback)| *sum = input + feedback);
-                sum_pairs(error, error, |a, b| a * b)
+                map_pairs(error, output, |target, output| target - output);
+                map_pairs(sum, feedback, |input, feedback| input + feedback);
             },
         );
+        let squared_error = dot(error, error);
         if squared_error == 0.0 {
             return 0.0;
         }
@@ -151,11 +158,15 @@ impl<'a> Learner<'a> {
             || match role {
                 Role::Signs => {
                     // The least signed activation, as the largest shortfall, which vectorises.
-                    let shortfall = |(activation, target): (&f32, &f32)| (1.0 - activation * target).max(0.0).to_bits();
-                    1.0 - f32::from_bits(activation[..units].iter().zip(target).map(shortfall).fold(0, u32::max))
+                    let worst = |worst: u32, activation: f32, target: f32| {
+                        worst.max((1.0 - activation * target).max(0.0).to_bits())
+                    };
+                    1.0 - f32::from_bits(fold_pairs(&activation[..units], target, worst))
                 }
                 Role::Grey => {
-                    activation.iter_mut().for_each(|unit| *unit = transmit(*unit, delta));
+                    for unit in activation.iter_mut() {
+                        *unit = transmit(*unit, delta);
+                    }
                     GREY_TOLERANCE / 2.0 - largest_gap(activation, target)
                 }
                 Role::Code => strength(activation, 1.0, target) - LEAST_STRENGTH,
@@ -200,16 +211,18 @@ impl<'a> Learner<'a> {
         false
     }
 
-    pub fn finish(self, one_way: bool) -> Update {
+    pub fn finish(mut self, one_way: bool) -> Update {
+        let products = self.drafts.iter_mut().map_while(Draft::products).collect();
         if self.drafts.iter().all(Draft::is_low_rank) {
             return Update {
                 terms: Some(self.drafts.into_iter().map(Draft::into_update).collect()),
                 whole: None,
                 one_way,
+                products,
             };
         }
         let matrices = self.drafts.into_iter().map(Draft::into_weights).collect();
-        Update { terms: None, whole: Some(Bhm::with(self.settings, self.shape, matrices, one_way)), one_way }
+        Update { terms: None, whole: Some(Bhm::with(self.settings, self.shape, matrices, one_way)), one_way, products }
     }
 }
 

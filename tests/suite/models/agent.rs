@@ -146,7 +146,8 @@ async fn embeddings_of_any_scale_are_found_at_a_cosine_of_point_eight() {
         for pair in pairs(&xs, &(0..300).map(|at| format!("note {at}")).collect::<Vec<_>>()) {
             memory.teach([pair]).await;
         }
-        let hits = share((200..).zip(memory.matches("x", &cues).await).map(|(at, found)| found == at.to_string()));
+        let hits =
+            share((200..).zip(memory.matches("x", &cues).await).map(|(at, found)| found == json!(at.to_string())));
         println!("{model}: {hits:.2} of the embeddings");
         assert!(hits >= 0.98, "{model}: {hits}");
         assert!(

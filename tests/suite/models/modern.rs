@@ -77,7 +77,7 @@ async fn correlated_images_of_unequal_brightness_are_told_apart_as_by_a_scan() {
         results
             .iter()
             .enumerate()
-            .map(|(at, result)| numbers(&result["x"]) == xs[at] && result["attractor"]["id"] == at.to_string()),
+            .map(|(at, result)| numbers(&result["x"]) == xs[at] && result["attractor"]["id"] == json!(at.to_string())),
     );
     assert!(scan < 1.0 && ours >= scan - 0.03, "{ours} against {scan}");
 }
