@@ -15,6 +15,7 @@ from pathlib import Path
 from harness import CORE, OTHER_CORE, Json, pinned
 
 LOAD_SECONDS = 3
+HEADERS = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
 # Under target/, because /tmp may be in RAM, where a synced write costs nothing.
 SCRATCH = Path(__file__).parents[2] / "target"
 ROTATE = """
@@ -42,7 +43,7 @@ class Server:
         self.connection = http.client.HTTPConnection("127.0.0.1", port)
 
     def send(self, method: str, path: str, body: bytes | None = None) -> bytes:
-        self.connection.request(method, path, body, {"Content-Type": "application/json"})
+        self.connection.request(method, path, body, HEADERS)
         response = self.connection.getresponse()
         reply = response.read()
         if response.status >= 300:
