@@ -6,8 +6,16 @@ pub const LIMITS: Limits = Limits { units: 64, memory_bytes: 1 << 20, items: 64,
 
 /// Settings, and values for x and y.
 pub const CASES: [[&str; 3]; 9] = [
-    [r#"{"x": {"shape": [2, 2]}, "y": {"kind": "binary", "size": 3}, "beta": 0.9}"#, r#"["X.", ".X"]"#, "[true, false, true]"],
-    [r#"{"x": {"kind": "real", "size": 2, "range": [0, 9]}, "y": {"kind": "text", "size": 9}}"#, "[0.5, 7]", r#""Zoë b""#],
+    [
+        r#"{"x": {"shape": [2, 2]}, "y": {"kind": "binary", "size": 3}, "beta": 0.9}"#,
+        r#"["X.", ".X"]"#,
+        "[true, false, true]",
+    ],
+    [
+        r#"{"x": {"kind": "real", "size": 2, "range": [0, 9]}, "y": {"kind": "text", "size": 9}}"#,
+        "[0.5, 7]",
+        r#""Zoë b""#,
+    ],
     [r#"{"x": {"kind": "record", "size": 9}, "y": 2}"#, r#"{"a": 1.0, "b": null}"#, "[[1], [-1]]"],
     [r#"{"model": "modern", "x": {"kind": "embedding", "size": 2}, "y": 2}"#, "[1e-3, 4]", "[1, -1]"],
     [r#"{"model": "modern", "x": {"kind": "real", "size": 2}, "sharpness": 2}"#, "[0.1, -1]", "null"],

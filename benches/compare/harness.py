@@ -10,9 +10,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy_models import Array
 
-Array = NDArray[np.float32]
 Json = Any
 
 # What is timed runs on the first core. Load generators run on the second.

@@ -1,8 +1,10 @@
 """The models in NumPy and BLAS at their best: float32, in place, with lazy decay."""
 
 import numpy as np
-from harness import Array
+from numpy.typing import NDArray
 from scipy.linalg.blas import sgemv, sger
+
+Array = NDArray[np.float32]
 
 
 def train_bhm(xs: Array, ys: Array, beta: float, epochs: int) -> tuple[Array, Array]:

@@ -70,25 +70,25 @@ class Server:
         return 1024 * int(re.findall(rf"{field}:\s*(\d+)", Path(f"/proc/{self.process.pid}/status").read_text())[0])
 
 
+def is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
 @contextmanager
 def started(command: str, **environment: str) -> Iterator[Server]:
     """Runs a command, in which {port} is a free port, in a scratch folder on the timed core."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    with tempfile.TemporaryDirectory(dir=SCRATCH) as folder:
-        process = subprocess.Popen(
-            pinned(command.format(port=port).split(), CORE),
-            cwd=folder,
-            env=os.environ | environment,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-        )
+    with tempfile.TemporaryDirectory(dir=SCRATCH) as folder, tempfile.NamedTemporaryFile() as log:
+        line = pinned(command.format(port=port).split(), CORE)
+        process = subprocess.Popen(line, cwd=folder, env=os.environ | environment, stdout=log, stderr=log)
         try:
-            for _ in range(600):
-                with socket.socket() as probe:
-                    if probe.connect_ex(("127.0.0.1", port)) == 0:
-                        break
+            deadline = time.monotonic() + 60
+            while not is_listening(port):
+                if process.poll() is not None or time.monotonic() > deadline:
+                    raise SystemExit(f"{command} did not start:\n{Path(log.name).read_text()}")
                 time.sleep(0.05)
             yield Server(process, port, Path(folder))
         finally:

@@ -86,8 +86,10 @@ def operations(server: Server, settings: Json, kind: str, units: int, count: int
 
     is_modern, layer = settings["model"] == "modern", {"kind": kind, "size": units}
     is_auto = is_modern or "rule" in settings
-    xs = VALUES[kind](count + 5, units)
-    ys = xs if is_auto else VALUES[kind](count + 5, units)[::-1]
+    xs = VALUES[kind](count, units)
+    ys = xs if is_auto else VALUES[kind](count, units)
+    # The last five are taught one at a time.
+    count -= 5
     pairs = [{"id": str(at), "x": x} | ({} if is_auto else {"y": ys[at]}) for at, x in enumerate(xs)]
     trains = [
         request("POST", "/train", {"pairs": pairs[at : min(count, at + 10_000)]}) for at in range(0, count, 10_000)

@@ -46,10 +46,9 @@ impl Memory {
 
     /// Recalls many cues, with matrix products and on all cores.
     pub fn recall_batch(&self, request: &BatchRequest) -> Result<BatchReply> {
-        let work = self.batch_work(request);
-        let asking = self.check_options(request.options(), request.cues.len(), work)?;
+        let asking = self.check_options(request.options(), request.cues.len(), self.batch_work(request))?;
         let cues: Vec<_> = request.cues.iter().enumerate().collect();
-        let blocks = in_blocks(&cues, work as usize / cues.len().max(1), |cues| {
+        let blocks = in_blocks(&cues, self.cue_work(1, 0, &asking.options) as usize, |cues| {
             let read = |&(at, cue): &(usize, &super::Cue)| {
                 self.question(cue.x.as_ref(), cue.y.as_ref()).map_err(|error| error.at(at).at("cues"))
             };

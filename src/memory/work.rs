@@ -11,6 +11,8 @@ const OVERHEAD: usize = 2000;
 const VALUE: usize = 50;
 /// Steps in a typical recall.
 const USUAL_STEPS: usize = 4;
+/// Steps allowed for in a batch, where the many that strange cues take would add up.
+const BATCH_STEPS: usize = 25;
 /// Presentations of a pair in typical default training.
 const USUAL_PRESENTATIONS: usize = 10;
 
@@ -88,8 +90,11 @@ impl Memory {
         });
         let step = self.step_work(self.len());
         let strengths = if !self.spec.has_weights() { 0 } else { 1 + options.top_k.unwrap_or(0).min(self.len()) };
-        let steps =
-            if layers().any(|layer| layer.kind.is_pattern()) { options.max_steps.unwrap_or(USUAL_STEPS) } else { 0 };
+        let steps = if layers().any(|layer| layer.kind.is_pattern()) {
+            options.max_steps.unwrap_or(if cues > 1 { BATCH_STEPS } else { USUAL_STEPS })
+        } else {
+            0
+        };
         let unbuilt =
             matches!(&self.net, Net::Derived(derived, network) if derived.has_weights() && network.get().is_none());
         [

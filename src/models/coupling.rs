@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use super::Side;
-use crate::linalg::{Matrix, dot, map_pairs, vectorized, zeros};
+use crate::linalg::{Matrix, Patterns, Probe, Row, dot, map_pairs, vectorized, zeros};
 
 pub enum Coupling {
     /// One row a unit of x.
@@ -20,11 +20,27 @@ pub struct Factors {
     gains: Vec<f32>,
     /// x with one row a unit, for updating one unit at a time.
     by_unit: OnceLock<Matrix>,
+    /// x, and y if there is one, as bits. Empty unless they are ±1 and many enough for that to pay.
+    signs: Vec<Patterns>,
 }
 
 impl Factors {
     fn side(&self, side: Side) -> &Matrix {
         self.y.as_ref().filter(|_| side == Side::Y).unwrap_or(&self.x)
+    }
+
+    /// Each state against each pattern of a side.
+    fn overlaps(&self, side: Side, states: &Matrix) -> Matrix {
+        let patterns = self.side(side);
+        let Some(signs) = self.signs.get(side as usize).or(self.signs.first()) else {
+            return states.times_transposed(patterns);
+        };
+        let mut overlaps = Matrix::zeros(states.rows(), patterns.rows());
+        for (out, state) in overlaps.iter_mut().zip(states.iter()) {
+            let probe = Probe::new(state.to_vec(), states.columns());
+            out[..patterns.rows()].copy_from_slice(&signs.overlaps(&[&probe])[0].dots);
+        }
+        overlaps
     }
 
     fn weigh(&self, overlaps: &mut [f32]) {
@@ -49,7 +65,13 @@ impl Coupling {
             let mut padded = zeros(count.max(1));
             padded[..count].copy_from_slice(gains);
             let y = units.1.map(|y| stack(Side::Y, y));
-            return Self::Factored(Factors { x: stack(Side::X, x), y, gains: padded, by_unit: OnceLock::new() });
+            return Self::Factored(Factors {
+                x: stack(Side::X, x),
+                y,
+                gains: padded,
+                by_unit: OnceLock::new(),
+                signs: Vec::new(),
+            });
         }
         let mut weights = Matrix::zeros(x, y);
         for block in (0..count).step_by(BLOCK).map(|start| start..count.min(start + BLOCK)) {
@@ -63,13 +85,29 @@ impl Coupling {
         Self::Dense(weights)
     }
 
+    /// Declares the patterns to be ±1, so that overlaps with them can be counted in bits.
+    pub fn of_signs(mut self) -> Self {
+        const WORTHWHILE: usize = 32;
+        if let Self::Factored(factors) = &mut self
+            && factors.x.rows() >= WORTHWHILE
+        {
+            let packed = |patterns: &Matrix| {
+                let mut signs = Patterns::bits(patterns.columns());
+                patterns.iter().for_each(|pattern| signs.push(Row::Floats(pattern)));
+                signs
+            };
+            factors.signs = [&factors.x].into_iter().chain(&factors.y).map(packed).collect();
+        }
+        self
+    }
+
     /// The fields on the other side, for each row of `states`.
     pub fn fields(&self, from: Side, states: &Matrix) -> Matrix {
         match self {
             Self::Dense(weights) if from == Side::X => states.times(weights),
             Self::Dense(weights) => states.times_transposed(weights),
             Self::Factored(factors) => {
-                let mut overlaps = states.times_transposed(factors.side(from));
+                let mut overlaps = factors.overlaps(from, states);
                 overlaps.iter_mut().for_each(|overlaps| factors.weigh(overlaps));
                 overlaps.times(factors.side(from.other()))
             }

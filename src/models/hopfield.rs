@@ -111,6 +111,7 @@ impl Hopfield {
                 })
             }
         };
+        let coupling = if settings.rule == Rule::Hebb { coupling.of_signs() } else { coupling };
         Self { diagonal: coupling.diagonal(), settings, shape, coupling, basis: start }
     }
 

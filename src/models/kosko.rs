@@ -16,7 +16,7 @@ impl Kosko {
         let coupling = Coupling::new((shape.x.count, shape.y.map(|y| y.count)), &gains, |side, block| {
             Row::stack(shape.side(side).count, pairs[block].iter().map(|pair| pair.side(side)))
         });
-        Self { shape, coupling }
+        Self { shape, coupling: coupling.of_signs() }
     }
 
     /// A field this close to zero is a tie, whatever the rounding. Whole numbers never are by mistake.

@@ -10,6 +10,9 @@ use crate::models::{Pair, Role, Shape, Side};
 /// there the sign dynamics and a low margin work best; without it, a high one gives eq. 1 wide basins.
 const FADING_MARGIN: f32 = 0.3;
 const LASTING_MARGIN: f32 = 0.9;
+/// Every write disturbs every pair a little. Where a large layer has room to spare, a pair may sag
+/// to this before it is restored, so that a write rehearses a few and not all.
+const SAGGING_MARGIN: f32 = 0.6;
 /// Sweeps by eq. 4, after which the delta rule takes over.
 const SWEEPS_BY_EQ_4: usize = 40;
 /// The cap on presentations of each pair. Grey levels need more, being fitted and not just separated.
@@ -49,6 +52,8 @@ struct Goal {
     pair: usize,
     leg: usize,
     margin: f32,
+    /// The margin that it must reach once it has had to be presented.
+    restored: f32,
 }
 
 struct Rehearsal<'a> {
@@ -64,7 +69,8 @@ impl Rehearsal<'_> {
             self.learner.catch_up();
             let before = self.presentations_left;
             let mut presented = None;
-            for &Goal { pair, leg, margin } in &self.goals {
+            for goal in &mut self.goals {
+                let Goal { pair, leg, margin, restored } = *goal;
                 if presented == Some(pair) || self.learner.margin(pair, leg) >= margin {
                     continue;
                 }
@@ -72,6 +78,7 @@ impl Rehearsal<'_> {
                     return false;
                 }
                 self.presentations_left -= 1;
+                goal.margin = restored;
                 if sweep < SWEEPS_BY_EQ_4 {
                     self.learner.present(pair, 1.0);
                     presented = Some(pair);
@@ -90,7 +97,9 @@ impl Rehearsal<'_> {
     ///
     /// A sweep ends on the newest pairs, so of two that contradict each other the older goes.
     fn salvage(&mut self) {
-        self.goals.iter_mut().for_each(|goal| goal.margin = goal.margin.min(0.02));
+        self.goals
+            .iter_mut()
+            .for_each(|goal| (goal.margin, goal.restored) = (goal.margin.min(0.02), goal.margin.min(0.02)));
         let mut giving_up = 1;
         while !self.pursue(SWEEPS_BY_EQ_4..SWEEPS_BY_EQ_4 + SALVAGE_SWEEPS) && self.presentations_left > 0 {
             let newest = self.goals.last().map(|goal| goal.pair);
@@ -164,6 +173,8 @@ impl Bhm {
 
     fn goals(&self, learner: &mut Learner, course: &Course, pairs: &[Pair]) -> Vec<Goal> {
         let legs = if course.one_way || !self.has_return_trip() { FORWARD..FORWARD + 1 } else { learner.legs() };
+        let units = self.shape.x.count.min(self.shape.side(Side::Y).count);
+        let is_roomy = units >= 128 && 4 * pairs.len() <= units;
         let mut goals = Vec::with_capacity(pairs.len() * legs.len());
         for (pair, retention) in pairs.iter().map(|pair| pair.retention as f32).enumerate() {
             let is_old = pair < course.rehearsed.len();
@@ -184,7 +195,13 @@ impl Bhm {
                     Role::Code if is_old => 0.1,
                     Role::Code => 0.7 * retention,
                 };
-                goals.push(Goal { pair, leg, margin });
+                let may_sag = is_roomy && is_old && role == Role::Signs && !course.fading;
+                goals.push(Goal {
+                    pair,
+                    leg,
+                    margin: if may_sag { SAGGING_MARGIN * retention } else { margin },
+                    restored: margin,
+                });
             }
         }
         goals

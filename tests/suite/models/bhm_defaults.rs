@@ -79,6 +79,20 @@ async fn a_stream_keeps_one_half_life_and_nothing_past_four() {
 }
 
 #[tokio::test]
+async fn a_large_lasting_memory_taught_one_pair_a_call_keeps_them_all() {
+    let server = Server::start().await;
+    let mut random = Random::new(13);
+    let (xs, ys) = (random.signs(75, 400), random.signs(75, 300));
+    let memory = Subject::new(&server, json!({"x": 400, "y": 300})).await;
+    for pair in pairs(&xs, &ys) {
+        memory.teach([pair]).await;
+    }
+    let cues: Vec<Pattern> = xs.iter().map(|x| random.flipped(x, 40)).collect();
+    assert_eq!(exact_share(&memory, "x", &cues, "y", &ys).await, 1.0);
+    assert_eq!(exact_share(&memory, "y", &ys, "x", &xs).await, 1.0);
+}
+
+#[tokio::test]
 async fn grey_levels_come_back_within_three_percent() {
     let server = Server::start().await;
     let mut random = Random::new(7);

@@ -104,10 +104,11 @@ async fn hopfield_follows_its_conventions_on_ties_bias_and_energy() {
 async fn kosko_resonates_both_ways_and_a_zero_field_keeps_the_state() {
     let server = Server::start().await;
     let mut random = Random::new(22);
-    for count in [2, 12] {
-        let (xs, ys) = (random.signs(count, 16), random.signs(count, 10));
+    // Held as factors, as a matrix, and as factors in bits.
+    for (count, x, y) in [(2, 16, 10), (12, 16, 10), (34, 130, 70)] {
+        let (xs, ys) = (random.signs(count, x), random.signs(count, y));
         let (w, memory) =
-            (outer_products(&xs, &ys, 1.0), Subject::new(&server, json!({"model": "kosko", "x": 16, "y": 10})).await);
+            (outer_products(&xs, &ys, 1.0), Subject::new(&server, json!({"model": "kosko", "x": x, "y": y})).await);
         memory.train(pairs(&xs, &ys)).await;
         let update = |w, from: &Pattern, old: &Pattern| -> Pattern {
             times(w, from)
