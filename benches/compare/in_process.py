@@ -11,6 +11,7 @@ from hopfieldnetwork import HopfieldNetwork
 from numpy_models import attend, hebb, resonate, resonate_batch, settle, train_bhm
 
 Recall = Callable[[Array], Array]
+Store = Callable[[Array, Array], Recall]
 BETA = 0.99
 
 
@@ -119,14 +120,16 @@ def classical_size(model: str, units: int) -> Iterator[Row]:
     stored = library(settings, [train, *recalls(cues[:1], **options)])["seconds"]
     recalled = library(settings, recalls(cues, **options), [train])
 
-    def time_peer(store: Callable[[Array, Array], Recall]) -> tuple[float, float, str]:
+    def time_peer(store: Store) -> tuple[float, float, str]:
         recall_seconds, theirs = median_time(partial(each, store(xs, ys), cues))
         # Peers differ on a zero field, which small layers sometimes meet.
         agree(store.__name__, [reply["x" if is_auto else "y"] for reply in recalled["replies"]], theirs, 0.9)
         name = "NumPy" if store.__name__.startswith("numpy") else store.__name__
         return median_time(lambda: store(xs, ys)(cues[0]))[0], recall_seconds / len(cues), name
 
-    groups = [[hopfieldnetwork, hopfieldkit], [numpy_hopfield]] if is_auto else [[bamnet], [numpy_kosko]]
+    groups: list[list[Store]] = (
+        [[hopfieldnetwork, hopfieldkit], [numpy_hopfield]] if is_auto else [[bamnet], [numpy_kosko]]
+    )
     for stores, target in zip(groups, [10, 2], strict=True):
         timings = [time_peer(store) for store in stores]
         seconds, _, name = min(timings)
@@ -144,7 +147,7 @@ def classical() -> Iterator[Row]:
 def modern_size(kind: str, count: int) -> Iterator[Row]:
     keys = signs(count, 384)
     if kind == "real":
-        keys = keys * random.integers(1, 129, keys.shape).astype(np.float32) / 128
+        keys = (keys * random.integers(1, 129, keys.shape) / 128).astype(np.float32)
     cues, half_norms = noisy(keys, 200), (keys * keys).sum(axis=1) / 2
     settings, setup = {"model": "modern", "x": {"kind": kind, "size": 384}}, [{"train": {"pairs": pairs(keys)}}]
     size, target = f"{count:,} items", 2 if kind == "bipolar" else 1
