@@ -20,7 +20,7 @@ at_exit() {
 apt_install() {
     local package missing=()
     for package in "$@"; do
-        dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing+=("$package")
+        [[ $(dpkg-query -W -f '${Status}' "$package" 2>/dev/null) == *'ok installed' ]] || missing+=("$package")
     done
     if ((${#missing[@]})); then
         apt-get update -qq
