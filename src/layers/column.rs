@@ -201,10 +201,11 @@ impl Column {
     pub fn compare(&self, queries: &[&Query], stamps: &[f64], least: f32) -> Vec<Similarities> {
         let probes: Vec<&Probe> = queries.iter().filter_map(|query| query.probe.as_ref()).collect();
         if probes.is_empty() {
-            let of_query = |query: &&Query| Similarities {
-                values: self.compare_written(&query.folded, stamps, least),
-                ranks: None,
-                overlaps: None,
+            let of_query = |query: &&Query| {
+                let values = self.compare_written(&query.folded, stamps, least);
+                let ranks =
+                    (self.layer.kind == Kind::Record).then(|| self.rank_whole_record_first(&values, &query.folded));
+                Similarities { values, ranks, overlaps: None }
             };
             return queries.iter().map(of_query).collect();
         }
@@ -227,6 +228,12 @@ impl Column {
         }
         let slots: Vec<&str> = cue.split('\n').collect();
         rows.map(|row| row.map_or(0.0, |row| record::similarity(&slots, row))).collect()
+    }
+
+    /// A record must recall itself, even once a newer one has all of its slots and more.
+    fn rank_whole_record_first(&self, shares: &[f32], cue: &str) -> Vec<f32> {
+        let is_cue = |taught: &Taught| matches!(taught, Taught::Written { folded, .. } if **folded == *cue);
+        shares.iter().zip(&self.taught).map(|(share, taught)| share + f32::from(is_cue(taught))).collect()
     }
 
     fn cosines(&self, probe: &Probe, overlaps: &Overlaps) -> Vec<f32> {

@@ -32,6 +32,12 @@ pub fn code(folded: &str, units: usize) -> Vec<f32> {
     hashing::bundle(grams, &format!("\0{folded}"), units)
 }
 
+/// "order 1077" is no typo of "order 1047", however long the rest is.
+fn differ_in_numbers(a: &str, b: &str) -> bool {
+    let [a, b] = [a, b].map(|text| text.chars().filter(|character| character.is_numeric()));
+    a.clone().next().is_some() && b.clone().next().is_some() && !a.eq(b)
+}
+
 /// The cue against each text, as `(n − d) / (n − d + d²)` for `d` edits in `n` characters, or 0 if under `least`.
 ///
 /// The square lets a typo through in a short name, but not another first name before a long surname.
@@ -69,7 +75,8 @@ pub fn similarities<'a>(cue: &str, texts: impl Iterator<Item = Option<&'a str>> 
         if !real_words.is_subset(&text.split(' ').collect()) {
             edits = length.min(edits + REAL_WORD_EDITS);
         }
-        Some((length - edits) as f32 / (length - edits + edits * edits) as f32)
+        let similarity = (length - edits) as f32 / (length - edits + edits * edits) as f32;
+        Some(if differ_in_numbers(cue, text) { similarity / 2.0 } else { similarity })
     };
     texts.clone().map(|text| text.and_then(similarity).unwrap_or(0.0)).collect()
 }

@@ -1,5 +1,7 @@
 //! Answering cues: the network's state and the match.
 
+use std::borrow::Cow;
+
 use super::attractor::Judge;
 use super::items::no_y_layer;
 use super::limits::check_reply;
@@ -10,7 +12,7 @@ use super::{
 };
 use crate::error::{Error, Result};
 use crate::layers::{Notation, Query};
-use crate::linalg::{Pick, set_bits};
+use crate::linalg::{Pick, Probe, set_bits};
 use crate::models::{self, Cue, Recall, Settled, Side, in_blocks};
 
 /// Similarities held at once: cues × items.
@@ -154,8 +156,13 @@ impl Memory {
     fn settle(&self, questions: &[Question], rankings: &[Ranking], options: &RecallOptions) -> Vec<Settled> {
         let side = questions[0].side;
         let column = self.items.table.column(side);
-        let probes = questions.iter().map(|question| {
-            let probe = column.probe(&question.query);
+        // A typo changes much of a short text's code, so once it is recognised the network gets the item's own.
+        let is_hashed = !column.layer.kind.is_pattern() && !column.layer.is_graded();
+        let probes = questions.iter().zip(rankings).map(|(question, ranking)| {
+            let probe = match is_hashed.then(|| ranking.winner()).flatten() {
+                Some((slot, _)) => Cow::Owned(Probe::new(column.codes.row(slot).to_vec(), column.codes.units())),
+                None => column.probe(&question.query),
+            };
             let clamped: Vec<Pick> = if options.clamp {
                 set_bits(&probe.known).map(|unit| (unit as u32, probe.values[unit])).collect()
             } else {

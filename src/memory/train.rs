@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::{Arc, OnceLock};
 
 use super::change::NetChange;
-use super::items::{Edit, Index, Table, is_kept, is_young};
+use super::items::{Edit, Index, Table, is_kept, is_matchable, is_young};
 use super::limits::product;
 use super::{Change, Memory, Net, PairOutcome, TrainReply, TrainRequest, schedule};
 use crate::error::{Error, ErrorKind, Result, quoted};
@@ -295,7 +295,7 @@ impl Memory {
         let mut heirs: Vec<usize> = (0..table.len()).collect();
         (0..table.len()).rev().for_each(|row| heirs[row] = superseded_by[row].map_or(row, |later| heirs[later]));
         let has_item = |row: usize| {
-            is_kept(table.stamps[heirs[row]], clock)
+            is_matchable(table.stamps[heirs[row]], clock)
                 && (heirs[row] == row || table.same_value(Side::Y, row, &table, heirs[row]))
         };
         let outcome = |(row, replaced): (usize, Vec<String>)| PairOutcome {

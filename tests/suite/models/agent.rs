@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde_json::{Value, json};
 
 use super::literal::dot;
-use super::{Pattern, Random, Subject, list, numbers, pairs, share};
+use super::{Pattern, Random, Subject, alphabet, list, numbers, pairs, share, singles};
 use crate::support::Server;
 
 const MODELS: [&str; 2] = ["bhm", "modern"];
@@ -181,6 +181,37 @@ async fn a_text_recalls_a_pattern_and_the_pattern_its_text() {
             [true, false]
         );
     }
+}
+
+#[tokio::test]
+async fn a_misspelt_word_recalls_its_whole_letter() {
+    let server = Server::start().await;
+    let (names, capitals): (Vec<&str>, _) = (SURNAMES.split(' ').filter(|name| name.len() > 4).collect(), alphabet().0);
+    let memory = Subject::new(&server, json!({"x": {"kind": "text"}, "y": 49, "half_life": 50})).await;
+    for pair in pairs(&names, &capitals) {
+        memory.teach([pair]).await;
+    }
+    let typos: Vec<String> = names.iter().map(|name| format!("{}{}", &name[..2], &name[3..])).collect();
+    for (result, capital) in memory.recall_all("x", &typos, json!({})).await.iter().zip(&capitals) {
+        assert_eq!(numbers(&result["y"]), *capital);
+    }
+}
+
+#[tokio::test]
+async fn another_number_is_not_a_typo() {
+    let server = Server::start().await;
+    let memory = Subject::new(&server, json!({"x": {"kind": "text"}})).await;
+    memory.teach(singles(&["the customer's order number 001047", "meeting on 2027-01-04", "kettle"])).await;
+    let cues = ["the customer's order number 001077", "meeting on 2027-01-0", "meting on 2027/01-04", "k3ttle"];
+    assert_eq!(json!(memory.matches("x", &cues).await), json!([null, null, "1", "2"]));
+}
+
+#[tokio::test]
+async fn a_record_recalls_itself_beside_a_newer_one_with_more_slots() {
+    let server = Server::start().await;
+    let memory = Subject::new(&server, json!({"x": {"kind": "record"}})).await;
+    memory.teach(singles(&[json!({"a": 1, "b": 2}), json!({"a": 1, "b": 2, "c": 3})])).await;
+    assert_eq!(memory.matches("x", &[json!({"a": 1, "b": 2}), json!({"a": 1})]).await, ["0", "1"]);
 }
 
 /// Stored weights depend on these codes, so a change to any of them breaks users' memories.
