@@ -15,7 +15,7 @@ static SIGNS: [[f32; 8]; 256] = {
     table
 };
 
-/// One bit for each value of a padded vector that passes `test`.
+/// One bit for each value that passes `test`.
 #[inline(always)]
 pub fn pack(values: &[f32], test: impl Fn(f32) -> bool) -> Vec<u64> {
     let mut words = Vec::new();
@@ -240,48 +240,53 @@ impl Patterns {
     /// How many of the units in `mask` each ±1 pattern has on.
     pub fn count_on(&self, mask: &[u64]) -> Vec<f32> {
         let Self::Bits { words, .. } = self else { return Vec::new() };
-        map_rows(
-            words,
-            mask.len(),
+        let mut counts = vec![0.0; words.len() / mask.len()];
+        vectorized(
             #[inline(always)]
-            |row| {
-                let mut on = 0;
-                for at in 0..mask.len() {
-                    on += (row[at] & mask[at]).count_ones();
+            || {
+                for (at, count) in counts.iter_mut().enumerate() {
+                    let (row, mut on) = (&words[at * mask.len()..][..mask.len()], 0);
+                    for word in 0..mask.len() {
+                        on += (row[word] & mask[word]).count_ones();
+                    }
+                    *count = on as f32;
                 }
-                on as f32
             },
-        )
+        );
+        counts
     }
 }
 
+/// Inlined with a constant `width`, the loop over a row is unrolled.
 #[inline(always)]
-fn map_rows(words: &[u64], width: usize, of_row: impl Fn(&[u64]) -> f32) -> Vec<f32> {
-    let mut out = vec![0.0; words.len() / width];
-    vectorized(
-        #[inline(always)]
-        || {
-            for row in 0..out.len() {
-                out[row] = of_row(&words[row * width..][..width]);
-            }
-        },
-    );
-    out
+fn count_dots(words: &[u64], width: usize, probe: &Probe, on: &[u64]) -> Vec<f32> {
+    let mut dots = vec![0.0; words.len() / width];
+    let (on, known, count) = (&on[..width], &probe.known[..width], probe.known_count as i32);
+    for (at, dot) in dots.iter_mut().enumerate() {
+        let (row, mut wrong) = (&words[at * width..][..width], 0);
+        for word in 0..width {
+            wrong += ((row[word] ^ on[word]) & known[word]).count_ones();
+        }
+        *dot = (count - 2 * wrong as i32) as f32;
+    }
+    dots
 }
 
 fn sign_dots(words: &[u64], probe: &Probe) -> Vec<f32> {
     let width = probe.known.len();
     match &probe.on {
-        Some(on) => map_rows(
-            words,
-            width,
+        Some(on) => vectorized(
             #[inline(always)]
-            |row| {
-                let mut wrong = 0;
-                for at in 0..width {
-                    wrong += ((row[at] ^ on[at]) & probe.known[at]).count_ones();
-                }
-                (probe.known_count as i32 - 2 * wrong as i32) as f32
+            || match width {
+                1 => count_dots(words, 1, probe, on),
+                2 => count_dots(words, 2, probe, on),
+                3 => count_dots(words, 3, probe, on),
+                4 => count_dots(words, 4, probe, on),
+                5 => count_dots(words, 5, probe, on),
+                6 => count_dots(words, 6, probe, on),
+                7 => count_dots(words, 7, probe, on),
+                8 => count_dots(words, 8, probe, on),
+                _ => count_dots(words, width, probe, on),
             },
         ),
         None => {

@@ -8,15 +8,16 @@ use super::limits::check_reply;
 use super::matching::Ranking;
 use super::requests::RecallOptions;
 use super::{
-    Attractor, BatchReply, BatchRequest, Dynamics, Memory, Model, RecallReply, RecallRequest, TraceStep, Value,
+    Attractor, BatchReply, BatchRequest, Dynamics, Kind, Memory, Model, RecallReply, RecallRequest, TraceStep, Value,
 };
 use crate::error::{Error, Result};
 use crate::layers::{Notation, Query};
 use crate::linalg::{Pick, Probe, set_bits};
 use crate::models::{self, Cue, Recall, Settled, Side, in_blocks};
 
-/// Similarities held at once: cues × items.
-const MOST_SIMILARITIES: usize = 1 << 23;
+/// Similarities held at once, as cues × items: many where a matrix product computes them, else what stays in the cache.
+const MOST_BY_PRODUCT: usize = 1 << 23;
+const MOST_BY_SCAN: usize = 1 << 17;
 
 /// A cue that has been read.
 pub(super) struct Question {
@@ -128,7 +129,11 @@ impl Memory {
     ) -> Vec<R> {
         let options = &asking.options;
         let mut answers = Vec::with_capacity(questions.len());
-        let at_once = (MOST_SIMILARITIES / self.items.table.len().max(1)).max(1);
+        let has_floats = [Some(self.spec.x), self.spec.y]
+            .iter()
+            .flatten()
+            .any(|layer| matches!(layer.kind, Kind::Real | Kind::Embedding));
+        let at_once = (if has_floats { MOST_BY_PRODUCT } else { MOST_BY_SCAN } / self.items.table.len().max(1)).max(1);
         for questions in questions.chunk_by(|a, b| a.side == b.side).flat_map(|questions| questions.chunks(at_once)) {
             let column = self.items.table.column(questions[0].side);
             let threshold =

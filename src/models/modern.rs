@@ -8,7 +8,9 @@ use std::f64::consts::LN_2;
 
 use super::dynamics::{MOST_STEPS, Run, iterate};
 use super::{Network, Pair, Recall, Role, Settled, Shape, Stored};
-use crate::linalg::{self, Matrix, Patterns, Probe, Row, map_pairs, vectorized, weighted_squares, zeros};
+use crate::linalg::{
+    self, Matrix, Patterns, Probe, Row, map_pairs, pack, set_bits, vectorized, weighted_squares, zeros,
+};
 
 /// A logit this far below the best changes no digit of the result.
 const NEGLIGIBLE: f64 = 25.0;
@@ -78,10 +80,10 @@ impl Modern {
         };
         // By the triangle inequality, no pattern beyond this distance from the cue can compete.
         let reach = (drift + (2.0 * (NEGLIGIBLE - logit(*best)) / self.sharpness).sqrt()).powi(2) as f32 * 1.0001;
-        let near = (0..)
-            .zip(&*bounds)
-            .filter(|&(slot, &bound)| (bound <= reach || slot == *best) && stored.stamps[slot].is_finite());
-        let logits: Vec<(usize, f64)> = near.map(|(slot, _)| (slot, logit(slot))).collect();
+        bounds[*best] = 0.0;
+        let near = pack(bounds, |bound| bound <= reach);
+        let near = set_bits(&near).filter(|&slot| stored.stamps[slot].is_finite());
+        let logits: Vec<(usize, f64)> = near.map(|slot| (slot, logit(slot))).collect();
         let (top, top_logit) =
             logits.iter().copied().max_by(|a, b| a.1.total_cmp(&b.1)).expect("the best is among them");
         let competing = logits.iter().filter(|(_, logit)| top_logit - logit < NEGLIGIBLE);
