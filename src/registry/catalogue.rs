@@ -174,10 +174,10 @@ impl Registry {
     fn remove(&self, name: &str, head: Head, action: Action, receipt: Option<Receipt>) -> Running<bool> {
         let (registry, name) = (self.clone(), name.to_owned());
         self.outlive_client(async move {
-            let _loading = registry.0.loading.lock(&name).await;
+            // Not under the `loading` lock: a writer that holds the memory's row may be waiting for that.
             let removed =
                 registry.commit(Commit { name: name.clone(), head, action, record: Vec::new(), receipt }, None).await;
-            registry.0.cache.remove(&name);
+            registry.unload(&name).await;
             removed
         })
     }
