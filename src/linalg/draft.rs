@@ -1,15 +1,15 @@
 //! A weight matrix under training, with its decay and rank-one updates held back.
 //!
-//! The weights are `scale × (base + Σ inputᵀ × output)`. A trial multiplies the scalar and appends
+//! The weights are `scale × (backlog + Σ inputᵀ × output)`. A trial multiplies the scalar and appends
 //! a term. It reads the weights through the products of a few tracked patterns, which are kept
 //! current a block of terms at a time, so nearly all the arithmetic is in matrix products.
 
-use std::borrow::Cow;
 use std::collections::HashMap;
+use std::mem::replace;
 
 use twox_hash::XxHash3_128;
 
-use super::{Matrix, kernels, map_pairs, vectorized};
+use super::{Backlog, LowRank, Matrix, kernels, map_pairs, vectorized};
 
 /// Terms that the tracked products may lag behind.
 const BLOCK: usize = 16;
@@ -18,37 +18,9 @@ const FEW_TRACKED: usize = 12;
 /// Writes that may hand products on, before their rounding errors are cleared.
 const MOST_AGE: usize = 64;
 /// Terms held before they are folded into the matrix.
-const MOST_TERMS: usize = 128;
+pub const MOST_TERMS: usize = 128;
 /// New terms are divided by the scale, so it is folded in long before they could overflow.
 const LEAST_SCALE: f64 = 1e-9;
-
-/// The update `weights ← scale × (weights + inputsᵀ × outputs)`.
-#[derive(Debug, Clone)]
-pub struct LowRank {
-    pub scale: f32,
-    pub inputs: Matrix,
-    pub outputs: Matrix,
-}
-
-impl LowRank {
-    pub fn apply(&self, weights: &mut Matrix) {
-        const FEW: usize = 8;
-        let rank = self.inputs.rows();
-        if rank == 0 || rank > FEW {
-            weights.add_product(self.inputs.view().transpose(), self.outputs.padded_view(0));
-            return weights.scale(self.scale);
-        }
-        // A few terms cost only their memory traffic, so add and scale each row while it is at hand.
-        let mut factors = [0.0; FEW];
-        for (input, row) in weights.iter_mut().enumerate() {
-            (0..rank).for_each(|term| factors[term] = self.inputs.row(term)[input]);
-            self.outputs.add_rows(0, row, &factors[..rank]);
-            if self.scale != 1.0 {
-                kernels::scale(row, self.scale);
-            }
-        }
-    }
-}
 
 /// The tracked products that one write ends with. The next tracks nearly the same patterns.
 pub struct Products {
@@ -69,14 +41,14 @@ fn fingerprint(pattern: &[f32]) -> u128 {
 }
 
 pub struct Draft<'a> {
-    /// `None` stands for zeros that replace whatever was there.
-    base: Option<Cow<'a, Matrix>>,
+    /// The weights before `terms`. Trials on tracked patterns do not read them, so they can be folded meanwhile.
+    pub backlog: Backlog<'a>,
     /// Whether the terms alone no longer lead from the first weights to the present ones.
     rebased: bool,
     scale: f64,
     terms: LowRank,
     tracked: Matrix,
-    /// `tracked × (base + the first `counted` terms)`.
+    /// `tracked × (backlog + the first `counted` terms)`.
     products: Matrix,
     counted: usize,
     /// Products with the first weights.
@@ -84,33 +56,28 @@ pub struct Draft<'a> {
 }
 
 impl<'a> Draft<'a> {
-    pub fn over(weights: &'a Matrix, known: Option<&'a Products>) -> Self {
-        let base = (!weights.is_zero()).then_some(Cow::Borrowed(weights));
-        let known = known.filter(|known| known.age < MOST_AGE);
-        Self { base, known, rebased: false, ..Self::blank(weights.rows(), weights.columns()) }
+    /// Starts from `weights`, which are known to be zeros if they are not given.
+    pub fn new(inputs: usize, outputs: usize, weights: Option<&'a Matrix>, known: Option<&'a Products>) -> Self {
+        Self {
+            backlog: Backlog::over(weights),
+            rebased: false,
+            scale: 1.0,
+            terms: LowRank::with_capacity(BLOCK, inputs, outputs),
+            tracked: Matrix::zeros(0, inputs),
+            products: Matrix::zeros(0, outputs),
+            counted: 0,
+            known: known.filter(|known| known.age < MOST_AGE),
+        }
     }
 
-    pub fn blank(inputs: usize, outputs: usize) -> Self {
-        let rows = |columns| Matrix::zeros(0, columns);
-        Self {
-            base: None,
-            rebased: true,
-            scale: 1.0,
-            terms: LowRank {
-                scale: 1.0,
-                inputs: Matrix::with_capacity(BLOCK, inputs),
-                outputs: Matrix::with_capacity(BLOCK, outputs),
-            },
-            tracked: rows(inputs),
-            products: rows(outputs),
-            counted: 0,
-            known: None,
-        }
+    /// Starts from zeros that replace whatever was there.
+    pub fn afresh(inputs: usize, outputs: usize) -> Self {
+        Self { rebased: true, ..Self::new(inputs, outputs, None, None) }
     }
 
     /// Names the input patterns that [`Self::activation`] will be asked about.
     pub fn track(&mut self, patterns: Matrix) {
-        self.products = match (&self.base, self.known.filter(|_| !self.rebased)) {
+        self.products = match (self.backlog.weights(), self.known.filter(|_| !self.rebased)) {
             (None, _) => Matrix::zeros(patterns.rows(), self.products.columns()),
             (Some(base), None) => patterns.times(base),
             (Some(base), Some(known)) => {
@@ -148,9 +115,9 @@ impl<'a> Draft<'a> {
     }
 
     /// The weights times any pattern, at the cost of a pass over them.
-    pub fn product(&self, input: &[f32], out: &mut [f32]) {
+    pub fn product(&mut self, input: &[f32], out: &mut [f32]) {
         out.fill(0.0);
-        if let Some(base) = &self.base {
+        if let Some(base) = self.backlog.weights() {
             base.add_vector_product(out, input);
         }
         self.finish_product(0, input, out);
@@ -165,31 +132,28 @@ impl<'a> Draft<'a> {
             self.terms.inputs.dots(start, overlaps, input);
             self.terms.outputs.add_rows(start, out, overlaps);
         }
-        if self.scale != 1.0 {
-            kernels::scale(out, self.scale as f32);
-        }
+        kernels::scale(out, self.scale as f32);
     }
 
     pub fn decay(&mut self, factor: f64) {
         self.scale *= factor;
         if self.scale < LEAST_SCALE {
-            self.fold();
+            self.seal();
         }
     }
 
     /// `weights += factor × inputᵀ × output`.
     pub fn add(&mut self, factor: f32, input: &[f32], output: &[f32]) {
         if self.terms.inputs.rows() == BLOCK {
-            [&mut self.terms.inputs, &mut self.terms.outputs]
-                .into_iter()
-                .for_each(|factor| factor.reserve(MOST_TERMS - BLOCK));
+            self.terms.inputs.reserve(MOST_TERMS - BLOCK);
+            self.terms.outputs.reserve(MOST_TERMS - BLOCK);
         }
         self.terms.inputs.push(input);
         self.terms.outputs.push(output);
         let count = self.terms.outputs.rows();
         kernels::scale(self.terms.outputs.row_mut(count - 1), (f64::from(factor) / self.scale) as f32);
         if count >= MOST_TERMS {
-            self.fold();
+            self.seal();
         } else if count - self.counted >= BLOCK || self.tracked.rows() <= FEW_TRACKED {
             self.catch_up();
         }
@@ -201,9 +165,8 @@ impl<'a> Draft<'a> {
         if pending <= 2 || self.tracked.rows() == 0 {
             (self.counted..self.counted + pending).for_each(|term| self.count_term(term));
         } else {
-            let mut overlaps = Matrix::zeros(self.tracked.rows(), pending);
-            overlaps.add_product(self.tracked.padded_view(0), self.terms.inputs.padded_view(self.counted).transpose());
-            self.products.add_product(overlaps.view(), self.terms.outputs.padded_view(self.counted));
+            let overlaps = self.tracked.times_transposed(&self.terms.inputs, self.counted);
+            self.products.add_product(&overlaps, self.terms.outputs.rows_from(self.counted));
         }
         self.counted += pending;
     }
@@ -229,26 +192,28 @@ impl<'a> Draft<'a> {
     }
 
     /// The tracked products, if the next write would gain by them and they are small beside the weights.
-    pub fn products(&mut self) -> Option<Products> {
-        let (inputs, count) = (self.tracked.columns(), self.tracked.rows());
-        if inputs * self.products.columns() < 128 * 128 || count > inputs / 2 {
-            return None;
+    /// No pattern is tracked afterwards.
+    pub fn take_products(&mut self) -> Option<Products> {
+        let (inputs, outputs) = (self.tracked.columns(), self.products.columns());
+        let is_worthwhile = inputs * outputs >= 128 * 128 && self.tracked.rows() <= inputs / 2;
+        if is_worthwhile {
+            self.catch_up();
         }
-        self.catch_up();
-        let mut rows = self.products.clone();
-        rows.scale(self.scale as f32);
-        let age = self.known.map_or(0, |known| known.age + 1);
-        Some(Products { rows_by_pattern: self.tracked.iter().map(fingerprint).zip(0..).collect(), rows, age })
+        let tracked = replace(&mut self.tracked, Matrix::zeros(0, inputs));
+        let mut rows = replace(&mut self.products, Matrix::zeros(0, outputs));
+        is_worthwhile.then(|| {
+            rows.scale(self.scale as f32);
+            let age = self.known.map_or(0, |known| known.age + 1);
+            Products { rows_by_pattern: tracked.iter().map(fingerprint).zip(0..).collect(), rows, age }
+        })
     }
 
-    fn fold(&mut self) {
+    /// Hands the terms and the scale to the backlog.
+    fn seal(&mut self) {
         self.catch_up();
-        self.terms.scale = std::mem::replace(&mut self.scale, 1.0) as f32;
+        self.terms.scale = replace(&mut self.scale, 1.0) as f32;
         self.products.scale(self.terms.scale);
-        let blank = || Cow::Owned(Matrix::zeros(self.tracked.columns(), self.products.columns()));
-        self.terms.apply(self.base.get_or_insert_with(blank).to_mut());
-        self.terms.inputs.clear();
-        self.terms.outputs.clear();
+        self.backlog.push(&mut self.terms);
         self.counted = 0;
         self.rebased = true;
     }
@@ -266,8 +231,7 @@ impl<'a> Draft<'a> {
     }
 
     pub fn into_weights(mut self) -> Matrix {
-        self.tracked.clear();
-        self.fold();
-        self.base.expect("folding makes the matrix").into_owned()
+        self.seal();
+        self.backlog.into_weights()
     }
 }

@@ -83,51 +83,6 @@ sum_of_products!(
     }
 );
 
-/// `out[i] = rows[i] · vector`, where `rows` holds rows as long as `vector`.
-pub fn dots(out: &mut [f32], rows: &[f32], vector: &[f32]) {
-    struct Dots<'a>(&'a mut [f32], &'a [f32], &'a [f32]);
-
-    #[inline(always)]
-    fn several<S: Simd, const N: usize>(simd: S, out: &mut [f32; N], rows: &[S::f32s], vector: &[S::f32s]) {
-        let (all, mut rows) = (rows, [vector; N]);
-        for row in 0..N {
-            rows[row] = &all[row * vector.len()..][..vector.len()];
-        }
-        let mut sums = [simd.splat_f32s(0.0); N];
-        for at in 0..vector.len() {
-            for row in 0..N {
-                sums[row] = simd.mul_add_e_f32s(rows[row][at], vector[at], sums[row]);
-            }
-        }
-        for row in 0..N {
-            out[row] = simd.reduce_sum_f32s(sums[row]);
-        }
-    }
-
-    impl WithSimd for Dots<'_> {
-        type Output = ();
-
-        #[inline(always)]
-        fn with_simd<S: Simd>(self, simd: S) {
-            let (mut rows, vector) = (S::as_simd_f32s(self.1).0, S::as_simd_f32s(self.2).0);
-            let (eights, rest) = self.0.as_chunks_mut::<8>();
-            for out in eights {
-                several(simd, out, rows, vector);
-                rows = &rows[8 * vector.len()..];
-            }
-            let (pairs, rest) = rest.as_chunks_mut::<2>();
-            for out in pairs {
-                several(simd, out, rows, vector);
-                rows = &rows[2 * vector.len()..];
-            }
-            for out in rest.as_chunks_mut::<1>().0 {
-                several(simd, out, rows, vector);
-            }
-        }
-    }
-    Arch::new().dispatch(Dots(out, rows, vector));
-}
-
 /// One term of a sum of rows: a [`Pick`], or just a factor for the row at its own position.
 pub trait Term: Copy {
     fn pick(self, position: usize) -> (usize, f32);
@@ -202,6 +157,9 @@ pub fn combine<T: Term>(out: &mut [f32], rows: &[f32], terms: &[T]) {
 
 /// Multiplies in place, and zeroes what is about to become denormal, because denormals are slow.
 pub fn scale(values: &mut [f32], factor: f32) {
+    if factor == 1.0 {
+        return;
+    }
     vectorized(
         #[inline(always)]
         || {

@@ -1,9 +1,14 @@
 //! A row-major matrix with padded rows, and its products.
 
-use faer::{Accum, MatMut, MatRef, Par};
+use std::ops::Range;
+
+use pulp::Arch;
 use rayon::prelude::*;
 
+use super::aligned::Aligned;
+use super::dots::Dots;
 use super::kernels::{self, Pick};
+use super::product::Product;
 use super::{PARALLEL_WORK, padded};
 
 /// From this many vectors on, one matrix product beats a pass over the matrix for each.
@@ -12,18 +17,26 @@ const BATCH: usize = 4;
 /// Weights are held one row an *input* unit, so that a change in a few inputs touches a few rows.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Matrix {
-    data: Vec<f32>,
+    data: Aligned,
     rows: usize,
     columns: usize,
 }
 
+/// What a sum of outer products is added to.
+#[derive(Clone, Copy)]
+pub enum Base<'a> {
+    Itself,
+    Zeros,
+    Other(&'a Matrix),
+}
+
 impl Matrix {
     pub fn zeros(rows: usize, columns: usize) -> Self {
-        Self { data: vec![0.0; rows * padded(columns)], rows, columns }
+        Self { data: Aligned::zeros(rows * padded(columns)), rows, columns }
     }
 
     pub fn with_capacity(rows: usize, columns: usize) -> Self {
-        Self { data: Vec::with_capacity(rows * padded(columns)), rows: 0, columns }
+        Self { data: Aligned::with_capacity(rows * padded(columns)), rows: 0, columns }
     }
 
     /// Stacks padded vectors.
@@ -68,14 +81,14 @@ impl Matrix {
 
     pub fn push(&mut self, row: &[f32]) {
         debug_assert_eq!(row.len(), self.width());
-        self.data.extend_from_slice(row);
+        self.data.extend(row);
         self.rows += 1;
     }
 
     /// Appends a row of zeros, to be filled in.
     pub fn push_zeros(&mut self) -> &mut [f32] {
         self.rows += 1;
-        self.data.resize(self.rows * self.width(), 0.0);
+        self.data.extend_with_zeros(self.width());
         self.row_mut(self.rows - 1)
     }
 
@@ -93,43 +106,70 @@ impl Matrix {
     }
 
     pub fn scale(&mut self, factor: f32) {
-        if factor != 1.0 {
-            kernels::scale(&mut self.data, factor);
-        }
+        kernels::scale(&mut self.data, factor);
     }
 
     pub fn transposed(&self) -> Self {
-        let mut result = Self::zeros(self.columns, self.rows);
-        for (column, out) in result.iter_mut().enumerate() {
-            out.iter_mut().zip(self.iter()).for_each(|(out, row)| *out = row[column]);
+        self.transposed_columns(0..self.columns)
+    }
+
+    fn transposed_columns(&self, columns: Range<usize>) -> Self {
+        /// Rows that are read side by side, so that each write fills half a cache line.
+        const BAND: usize = 8;
+        let mut result = Self::zeros(columns.len(), self.rows.max(1));
+        let banded = self.rows - self.rows % BAND;
+        for first in (0..banded).step_by(BAND) {
+            let band: [&[f32]; BAND] = std::array::from_fn(|row| &self.row(first + row)[columns.clone()]);
+            for (column, out) in (0..columns.len()).zip(result.iter_mut()) {
+                out[first..][..BAND].copy_from_slice(&band.map(|row| row[column]));
+            }
+        }
+        for row in banded..self.rows {
+            result.iter_mut().zip(&self.row(row)[columns.clone()]).for_each(|(out, &value)| out[row] = value);
         }
         result
     }
 
-    pub fn view(&self) -> MatRef<'_, f32> {
-        MatRef::from_row_major_slice(&self.data, self.rows, self.width()).subcols(0, self.columns)
+    /// The rows from `first` on.
+    pub fn rows_from(&self, first: usize) -> &[f32] {
+        &self.data[first * self.width()..]
     }
 
-    /// The rows from `first` on, with their padding: whole registers multiply faster.
-    pub fn padded_view(&self, first: usize) -> MatRef<'_, f32> {
-        MatRef::from_row_major_slice(&self.data[first * self.width()..], self.rows - first, self.width())
-    }
-
-    /// `self += left × right`, on all cores when that pays.
-    pub fn add_product(&mut self, left: MatRef<'_, f32>, right: MatRef<'_, f32>) {
-        let width = self.width();
-        let add = |first: usize, rows: &mut [f32]| {
-            let count = rows.len() / width;
-            // faer's kernels want the target by columns, so compute the transpose.
-            let target = MatMut::from_column_major_slice_mut(rows, width, count).subrows_mut(0, right.ncols());
-            let left = left.subrows(first, count).transpose();
-            faer::linalg::matmul::matmul(target, Accum::Add, right.transpose(), left, 1.0, Par::Seq);
-        };
-        if self.data.len() * left.ncols() < PARALLEL_WORK {
-            return add(0, &mut self.data);
+    /// Hands out the rows in shares, each with the number of its first: on all cores if `work` makes that pay.
+    fn share_rows(&mut self, work: usize, job: impl Fn(usize, &mut [f32]) + Sync) {
+        /// Small enough for a share's left factor to stay in the cache, and for a late thread to find one.
+        const LARGEST_SHARE: usize = 528;
+        if work < PARALLEL_WORK {
+            return job(0, &mut self.data);
         }
-        let share = self.rows.div_ceil(rayon::current_num_threads()).max(2 * BATCH);
-        self.data.par_chunks_mut(share * width).enumerate().for_each(|(part, rows)| add(part * share, rows));
+        let shares = self.rows.div_ceil(LARGEST_SHARE).next_multiple_of(rayon::current_num_threads());
+        let (share, width) = (self.rows.div_ceil(shares).next_multiple_of(6), self.width());
+        self.data.par_chunks_mut(share * width).enumerate().for_each(|(part, rows)| job(part * share, rows));
+    }
+
+    /// `self += left × right`, where `right` holds rows like this matrix's.
+    pub fn add_product(&mut self, left: &Self, right: &[f32]) {
+        let (width, left_width) = (self.width(), left.width());
+        self.share_rows(self.rows * right.len(), |first, out| {
+            Arch::new().dispatch(Product { out, left: left.rows_from(first), left_width, right, width });
+        });
+    }
+
+    /// `self = scale × (base + leftᵀ × right)`.
+    pub fn set_outer_products(&mut self, base: Base, left: &Self, right: &Self, scale: f32) {
+        let width = self.width();
+        self.share_rows(self.data.len() * (left.rows + 8), |first, out| {
+            match base {
+                Base::Itself => {}
+                // A fresh page that is read before it is written faults twice.
+                Base::Zeros => out.fill(0.0),
+                Base::Other(base) => out.copy_from_slice(&base.rows_from(first)[..out.len()]),
+            }
+            let left = left.transposed_columns(first..first + out.len() / width);
+            let (left, left_width, right) = (&left.data[..], left.width(), &right.data[..]);
+            Arch::new().dispatch(Product { out, left, left_width, right, width });
+            kernels::scale(out, scale);
+        });
     }
 
     /// `out += Σ factor × row`.
@@ -163,18 +203,27 @@ impl Matrix {
 
     /// `out += Σ factors[i] × row(first + i)`.
     pub fn add_rows(&self, first: usize, out: &mut [f32], factors: &[f32]) {
-        kernels::combine(out, &self.data[first * self.width()..], factors);
+        kernels::combine(out, self.rows_from(first), factors);
     }
 
     /// `out[i] = row(first + i) · vector`.
     pub fn dots(&self, first: usize, out: &mut [f32], vector: &[f32]) {
-        let rows = &self.data[first * self.width()..];
-        if out.len() * vector.len() < PARALLEL_WORK / 4 {
-            return kernels::dots(out, rows, vector);
+        self.dots_of_many(first..first + out.len(), &mut [(out, vector)]);
+    }
+
+    /// [`Self::dots`] for many vectors, with the same bits but one pass through main memory.
+    pub fn dots_of_many(&self, rows: Range<usize>, jobs: &mut [(&mut [f32], &[f32])]) {
+        let width = self.width();
+        let data = &self.data[rows.start * width..rows.end * width];
+        if (jobs.len() + 3) * data.len() < PARALLEL_WORK {
+            return Arch::new().dispatch(Dots { jobs, rows: data, width });
         }
-        const SHARE: usize = 256;
-        let shares = out.par_chunks_mut(SHARE).zip(rows.par_chunks(SHARE * vector.len()));
-        shares.for_each(|(out, rows)| kernels::dots(out, rows, vector));
+        let share = rows.len().div_ceil(4 * rayon::current_num_threads()).next_multiple_of(24);
+        let mut shares: Vec<_> = data.chunks(share * width).map(|rows| (Vec::with_capacity(jobs.len()), rows)).collect();
+        for (out, vector) in jobs {
+            shares.iter_mut().zip(out.chunks_mut(share)).for_each(|((jobs, _), out)| jobs.push((out, *vector)));
+        }
+        shares.par_iter_mut().for_each(|(jobs, rows)| Arch::new().dispatch(Dots { jobs, rows, width }));
     }
 
     /// `self × right`.
@@ -183,19 +232,15 @@ impl Matrix {
         if self.rows < BATCH {
             result.iter_mut().zip(self.iter()).for_each(|(out, row)| right.add_vector_product(out, row));
         } else {
-            result.add_product(self.view(), right.padded_view(0));
+            result.add_product(self, &right.data);
         }
         result
     }
 
-    /// `self × rightᵀ`.
-    pub fn times_transposed(&self, right: &Self) -> Self {
-        let mut result = Self::zeros(self.rows, right.rows.max(1));
-        if self.rows < BATCH {
-            result.iter_mut().zip(self.iter()).for_each(|(out, row)| right.dots(0, &mut out[..right.rows], row));
-        } else {
-            result.add_product(self.view(), right.view().transpose());
-        }
+    /// `self × rightᵀ`, for the rows of `right` from `first` on.
+    pub fn times_transposed(&self, right: &Self, first: usize) -> Self {
+        let mut result = Self::zeros(self.rows, (right.rows - first).max(1));
+        right.dots_of_many(first..right.rows, &mut result.iter_mut().zip(self.iter()).collect::<Vec<_>>());
         result
     }
 }

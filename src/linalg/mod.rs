@@ -3,14 +3,19 @@
 //! Every vector and matrix row is padded with zeros to a whole number of SIMD registers, so no
 //! kernel has a tail to handle.
 
+mod aligned;
+mod backlog;
+mod dots;
 mod draft;
 mod kernels;
 mod matrix;
 mod patterns;
+mod product;
 
-pub use draft::{Draft, LowRank, Products};
+pub use backlog::{Backlog, LowRank};
+pub use draft::{Draft, MOST_TERMS, Products};
 pub use kernels::{Pick, dot, fold_pairs, map_pairs, saturated_dot, squared_distance, vectorized, weighted_squares};
-pub use matrix::Matrix;
+pub use matrix::{Base, Matrix};
 pub use patterns::{Overlaps, Patterns, Probe, Row, bit, pack, set_bits, unpack};
 
 /// Floats in the widest register.

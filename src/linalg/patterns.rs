@@ -222,7 +222,7 @@ impl Patterns {
                 .collect(),
             Self::Floats { rows, squared_norms } => {
                 let cues = Matrix::from_rows(rows.columns(), probes.iter().map(|probe| &probe.values[..]));
-                let dots = cues.times_transposed(rows);
+                let dots = cues.times_transposed(rows, 0);
                 let of_probe = |(probe, dots): (&&Probe, &[f32])| Overlaps {
                     dots: dots[..rows.rows()].to_vec(),
                     squared_norms: if probe.known_count == rows.columns() {

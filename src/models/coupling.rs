@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use super::Side;
-use crate::linalg::{Matrix, Patterns, Probe, Row, dot, map_pairs, vectorized, zeros};
+use crate::linalg::{Base, Matrix, Patterns, Probe, Row, dot, map_pairs, vectorized, zeros};
 
 pub enum Coupling {
     /// One row a unit of x.
@@ -33,7 +33,7 @@ impl Factors {
     fn overlaps(&self, side: Side, states: &Matrix) -> Matrix {
         let patterns = self.side(side);
         let Some(signs) = self.signs.get(side as usize).or(self.signs.first()) else {
-            return states.times_transposed(patterns);
+            return states.times_transposed(patterns, 0);
         };
         let mut overlaps = Matrix::zeros(states.rows(), patterns.rows());
         for (out, state) in overlaps.iter_mut().zip(states.iter()) {
@@ -51,7 +51,7 @@ impl Factors {
 /// `weights += Σ gain · xᵀ y`.
 fn add_outer_products(weights: &mut Matrix, x: &Matrix, mut y: Matrix, gains: &[f32]) {
     y.iter_mut().zip(gains).for_each(|(row, gain)| row.iter_mut().for_each(|unit| *unit *= gain));
-    weights.add_product(x.view().transpose(), y.padded_view(0));
+    weights.set_outer_products(Base::Itself, x, &y, 1.0);
 }
 
 impl Coupling {
@@ -105,7 +105,7 @@ impl Coupling {
     pub fn fields(&self, from: Side, states: &Matrix) -> Matrix {
         match self {
             Self::Dense(weights) if from == Side::X => states.times(weights),
-            Self::Dense(weights) => states.times_transposed(weights),
+            Self::Dense(weights) => states.times_transposed(weights, 0),
             Self::Factored(factors) => {
                 let mut overlaps = factors.overlaps(from, states);
                 overlaps.iter_mut().for_each(|overlaps| factors.weigh(overlaps));

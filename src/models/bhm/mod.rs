@@ -2,6 +2,7 @@
 //! Chartier, "Bidirectional Associative Memory for Short-term Memory Learning"). Equation numbers
 //! are that paper's.
 
+mod epochs;
 mod fields;
 mod recall;
 mod rehearsal;
@@ -53,11 +54,13 @@ pub struct Bhm {
     shape: Shape,
     /// W, then V. With y = x the two stay equal, so an auto-associative network keeps only W.
     matrices: Vec<Matrix>,
+    /// The weights are all zeros. Looking would make the system hand over their pages.
+    blank: bool,
     /// The way back could not be learned, so recall is a single pass.
     one_way: bool,
     echoes: OnceLock<fields::Echoes>,
     /// For each matrix, what the last write left for the next. Recall never depends on them.
-    products: Vec<Products>,
+    products: Vec<Option<Products>>,
 }
 
 /// What training or decay does to the weights.
@@ -67,7 +70,7 @@ pub struct Update {
     /// The updated network: always there if `terms` is not.
     pub whole: Option<Bhm>,
     pub one_way: bool,
-    pub products: Vec<Products>,
+    pub products: Vec<Option<Products>>,
 }
 
 /// What a course of training found out about each of its pairs.
@@ -83,9 +86,9 @@ impl Update {
     /// The updated network, built beside the present one.
     pub fn network(&mut self, before: &Bhm) -> &Bhm {
         self.whole.get_or_insert_with(|| {
-            let mut after = Bhm::with(before.settings, before.shape, before.matrices.clone(), self.one_way);
-            after.add(self.terms.as_deref().unwrap_or_default());
-            after
+            let terms = self.terms.iter().flatten().zip(&before.matrices);
+            let matrices = terms.map(|(terms, weights)| terms.applied_to((!before.blank).then_some(weights)));
+            Bhm::with(before.settings, before.shape, matrices.collect(), self.one_way)
         })
     }
 
@@ -107,11 +110,13 @@ impl Update {
 impl Bhm {
     pub fn new(settings: Settings, shape: Shape) -> Self {
         let matrix = |&side: &Side| Matrix::zeros(shape.side(side).count, shape.side(side.other()).count);
-        Self::with(settings, shape, shape.sides().iter().map(matrix).collect(), false)
+        let matrices = shape.sides().iter().map(matrix).collect();
+        Self { matrices, ..Self::with(settings, shape, Vec::new(), false) }
     }
 
     pub fn with(settings: Settings, shape: Shape, matrices: Vec<Matrix>, one_way: bool) -> Self {
-        Self { settings, shape, matrices, one_way, echoes: OnceLock::new(), products: Vec::new() }
+        let blank = matrices.iter().all(Matrix::is_zero);
+        Self { settings, shape, matrices, blank, one_way, echoes: OnceLock::new(), products: Vec::new() }
     }
 
     pub fn matrices(&self) -> &[Matrix] {
@@ -122,7 +127,7 @@ impl Bhm {
     pub fn cache_bytes(&self, items: usize) -> usize {
         let outputs: usize = self.matrices.iter().map(Matrix::columns).sum();
         let echoes = if self.keeps_echoes(items) { 4 * items * outputs } else { 0 };
-        echoes + self.products.iter().map(Products::bytes).sum::<usize>()
+        echoes + self.products.iter().flatten().map(Products::bytes).sum::<usize>()
     }
 
     pub fn is_one_way(&self) -> bool {
@@ -133,8 +138,7 @@ impl Bhm {
     pub fn decay(&self, factor: f64) -> Update {
         let nothing = |weights: &Matrix| LowRank {
             scale: factor as f32,
-            inputs: Matrix::zeros(0, weights.rows()),
-            outputs: Matrix::zeros(0, weights.columns()),
+            ..LowRank::with_capacity(0, weights.rows(), weights.columns())
         };
         Update {
             terms: Some(self.matrices.iter().map(nothing).collect()),
@@ -156,6 +160,7 @@ impl Bhm {
 
     fn add(&mut self, terms: &[LowRank]) {
         self.matrices.iter_mut().zip(terms).for_each(|(weights, terms)| terms.apply(weights));
+        self.blank &= terms.iter().all(|terms| terms.inputs.rows() == 0);
     }
 
     /// The matrix that leads away from `side`.

@@ -123,13 +123,11 @@ impl Bhm {
         let mut learner = Learner::new(self, course.afresh);
         let (passing, young) = course.lessons.split_at(course.first_young);
         if !passing.is_empty() {
-            let presentations = |(index, lesson): (usize, &Lesson)| {
-                [lesson.beta; PASSING_PRESENTATIONS]
-                    .into_iter()
-                    .enumerate()
-                    .map(move |(nth, beta)| (index, if nth == 0 { beta } else { 1.0 }))
+            let trial = |at: usize| {
+                let lesson = at / PASSING_PRESENTATIONS;
+                (lesson, if at.is_multiple_of(PASSING_PRESENTATIONS) { passing[lesson].beta } else { 1.0 })
             };
-            learner.run(passing, passing.iter().enumerate().flat_map(presentations), |_| ());
+            learner.run(passing, passing.len() * PASSING_PRESENTATIONS, &trial, &mut |_| ());
         }
         let kept = || young.iter().filter(|lesson| !lesson.superseded).map(|lesson| lesson.pair);
         let pairs: Vec<Pair> = course.rehearsed.iter().copied().chain(kept()).collect();

@@ -1,7 +1,7 @@
-//! One learning trial (eq. 4 and 5), and the paper's procedure, which is nothing but trials.
+//! One learning trial (eq. 4 and 5).
 
-use super::{Bhm, Lesson, Settings, Trained, Update, transmit};
-use crate::linalg::{Draft, Row, dot, fold_pairs, map_pairs, vectorized, zeros};
+use super::{Bhm, Settings, Update, transmit};
+use crate::linalg::{Backlog, Draft, Row, dot, fold_pairs, map_pairs, vectorized, zeros};
 use crate::models::{GREY_TOLERANCE, LEAST_STRENGTH, Pair, Role, Shape, Side, largest_gap, strength};
 
 /// The leg from x to y, through W. The other, through V, is 1.
@@ -9,7 +9,7 @@ pub const FORWARD: usize = 0;
 
 /// The weights under training, with a few pairs at hand.
 pub struct Learner<'a> {
-    settings: Settings,
+    pub settings: Settings,
     pub shape: Shape,
     drafts: Vec<Draft<'a>>,
     /// For each leg: y(t) and x(t), and room for the two factors of an update.
@@ -28,11 +28,12 @@ impl<'a> Learner<'a> {
             drafts: matrices()
                 .enumerate()
                 .map(|(leg, weights)| {
+                    let (inputs, outputs) = (weights.rows(), weights.columns());
                     if afresh {
-                        Draft::blank(weights.rows(), weights.columns())
-                    } else {
-                        Draft::over(weights, network.products.get(leg))
+                        return Draft::afresh(inputs, outputs);
                     }
+                    let known = network.products.get(leg).and_then(Option::as_ref);
+                    Draft::new(inputs, outputs, (!network.blank).then_some(weights), known)
                 })
                 .collect(),
             outputs: matrices().map(|weights| zeros(weights.columns())).collect(),
@@ -187,32 +188,15 @@ impl<'a> Learner<'a> {
         }
     }
 
-    /// Presents `lessons` as `trials` say: which one, and with what β. Returns whether all are now tracked.
-    pub fn run(
-        &mut self,
-        lessons: &[Lesson],
-        trials: impl Iterator<Item = (usize, f64)>,
-        mut on_error: impl FnMut(f32),
-    ) -> bool {
-        const STRETCH: usize = 128;
-        // Keeping the products of many pairs current costs more than computing a few anew.
-        if lessons.len() <= (self.shape.x.count.min(self.shape.side(Side::Y).count) / 2).max(32) {
-            self.track(lessons.iter().map(|lesson| lesson.pair));
-            trials.for_each(|(lesson, beta)| on_error(self.present(lesson, beta)));
-            return true;
-        }
-        let mut trials = trials.peekable();
-        let length = (self.shape.x.count / 4).clamp(16, STRETCH);
-        while trials.peek().is_some() {
-            let stretch: Vec<(usize, f64)> = trials.by_ref().take(length).collect();
-            self.track(stretch.iter().map(|&(lesson, _)| lessons[lesson].pair));
-            stretch.iter().enumerate().for_each(|(pair, &(_, beta))| on_error(self.present(pair, beta)));
-        }
-        false
+    /// Hands `work` the weights apart from the learner, which with t = 1 can present tracked pairs without them.
+    pub fn apart(&mut self, work: impl FnOnce(&mut Self, &mut [Backlog<'a>])) {
+        let mut weights: Vec<Backlog> = self.drafts.iter_mut().map(|draft| draft.backlog.lend()).collect();
+        work(self, &mut weights);
+        self.drafts.iter_mut().zip(weights).for_each(|(draft, weights)| draft.backlog.take_back(weights));
     }
 
     pub fn finish(mut self, one_way: bool) -> Update {
-        let products = self.drafts.iter_mut().map_while(Draft::products).collect();
+        let products = self.drafts.iter_mut().map(Draft::take_products).collect();
         if self.drafts.iter().all(Draft::is_low_rank) {
             return Update {
                 terms: Some(self.drafts.into_iter().map(Draft::into_update).collect()),
@@ -223,25 +207,5 @@ impl<'a> Learner<'a> {
         }
         let matrices = self.drafts.into_iter().map(Draft::into_weights).collect();
         Update { terms: None, whole: Some(Bhm::with(self.settings, self.shape, matrices, one_way)), one_way, products }
-    }
-}
-
-impl Bhm {
-    /// The paper's procedure: `schedule` lists the lesson of each trial, epoch after epoch.
-    pub fn train_epochs(&self, lessons: &[Lesson], schedule: &[u32], one_way: bool) -> Trained {
-        let mut learner = Learner::new(self, false);
-        let trials = schedule.iter().map(|&lesson| (lesson as usize, lessons[lesson as usize].beta));
-        let (mut errors, mut sum, mut count) = (Vec::new(), 0.0, 0);
-        let tracked = learner.run(lessons, trials, |error| {
-            (sum, count) = (sum + f64::from(error), count + 1);
-            if count == lessons.len() {
-                errors.push((sum / count as f64) as f32);
-                (sum, count) = (0.0, 0);
-            }
-        });
-        learner.catch_up();
-        let verdicts =
-            (0..lessons.len()).map(|pair| if tracked { learner.verdict(pair, one_way) } else { None }).collect();
-        Trained { update: learner.finish(one_way), verdicts, errors }
     }
 }

@@ -1,0 +1,115 @@
+//! Low-rank updates, and a matrix with some that are still to be folded in.
+
+use std::borrow::Cow;
+
+use super::{Base, Matrix, kernels};
+
+/// The update `weights ← scale × (weights + inputsᵀ × outputs)`.
+#[derive(Debug, Clone)]
+pub struct LowRank {
+    pub scale: f32,
+    pub inputs: Matrix,
+    pub outputs: Matrix,
+}
+
+impl LowRank {
+    pub fn with_capacity(rank: usize, inputs: usize, outputs: usize) -> Self {
+        Self { scale: 1.0, inputs: Matrix::with_capacity(rank, inputs), outputs: Matrix::with_capacity(rank, outputs) }
+    }
+
+    pub fn apply(&self, weights: &mut Matrix) {
+        const FEW: usize = 8;
+        let rank = self.inputs.rows();
+        if rank > FEW {
+            return weights.set_outer_products(Base::Itself, &self.inputs, &self.outputs, self.scale);
+        }
+        // A few terms cost only their memory traffic, so add and scale each row while it is at hand.
+        let mut factors = [0.0; FEW];
+        for (input, row) in weights.iter_mut().enumerate() {
+            (0..rank).for_each(|term| factors[term] = self.inputs.row(term)[input]);
+            self.outputs.add_rows(0, row, &factors[..rank]);
+            kernels::scale(row, self.scale);
+        }
+    }
+
+    /// The same as [`Self::apply`] on a copy of `weights`, or on zeros.
+    pub fn applied_to(&self, weights: Option<&Matrix>) -> Matrix {
+        let mut result = Matrix::zeros(self.inputs.columns(), self.outputs.columns());
+        result.set_outer_products(weights.map_or(Base::Zeros, Base::Other), &self.inputs, &self.outputs, self.scale);
+        result
+    }
+}
+
+/// A matrix, and the updates that are due to it.
+#[derive(Default)]
+pub struct Backlog<'a> {
+    /// `None` stands for zeros.
+    matrix: Option<Cow<'a, Matrix>>,
+    due: Vec<LowRank>,
+    /// An update that is done with, whose room the next can use.
+    spare: Option<LowRank>,
+    /// Whether updates wait for [`Self::fold`], rather than being folded as they come.
+    is_patient: bool,
+}
+
+impl<'a> Backlog<'a> {
+    pub fn over(matrix: Option<&'a Matrix>) -> Self {
+        Self { matrix: matrix.map(Cow::Borrowed), ..Self::default() }
+    }
+
+    /// Takes the terms of `update`, and leaves it empty.
+    pub fn push(&mut self, update: &mut LowRank) {
+        if self.is_patient {
+            let blank = || LowRank::with_capacity(0, update.inputs.columns(), update.outputs.columns());
+            let next = self.spare.take().unwrap_or_else(blank);
+            self.due.push(std::mem::replace(update, next));
+        } else {
+            self.fold();
+            self.fold_in(update);
+        }
+        update.inputs.clear();
+        update.outputs.clear();
+    }
+
+    fn fold_in(&mut self, update: &LowRank) {
+        match &mut self.matrix {
+            Some(Cow::Owned(matrix)) => update.apply(matrix),
+            base => *base = Some(Cow::Owned(update.applied_to(base.as_deref()))),
+        }
+    }
+
+    pub fn fold(&mut self) {
+        for update in std::mem::take(&mut self.due) {
+            self.fold_in(&update);
+            self.spare = Some(update);
+        }
+    }
+
+    /// Sets the weights to zeros, for when decay is sure to.
+    pub fn discard(&mut self) {
+        self.matrix = None;
+        self.spare = self.due.drain(..).next_back().or(self.spare.take());
+    }
+
+    /// Gives up the weights, so that they can be folded elsewhere. New updates wait for their return.
+    pub fn lend(&mut self) -> Self {
+        let stand_in = Self { spare: self.spare.take(), is_patient: true, ..Self::default() };
+        std::mem::replace(self, stand_in)
+    }
+
+    pub fn take_back(&mut self, mut lent: Self) {
+        lent.due.append(&mut self.due);
+        *self = lent;
+    }
+
+    pub fn weights(&mut self) -> Option<&Matrix> {
+        self.fold();
+        self.matrix.as_deref()
+    }
+
+    /// After at least one update.
+    pub fn into_weights(mut self) -> Matrix {
+        self.fold();
+        self.matrix.expect("folding makes the matrix").into_owned()
+    }
+}

@@ -1,0 +1,149 @@
+//! `out += left × right`, a tile of registers at a time.
+//!
+//! Each entry sums its terms in order, so it has the same bits for any number of rows or threads.
+
+use std::ops::Range;
+
+use pulp::{Simd, WithSimd};
+
+use super::aligned::Aligned;
+
+/// Terms summed while a tile stays in registers.
+const DEPTH: usize = 256;
+/// The floats of `right` that are worked through at a time: half of a small L2 cache.
+const CACHED: usize = 1 << 16;
+/// Down longer rows, a tile's floats would evict each other from the cache, so they are copied together first.
+const LONGEST_UNPACKED: usize = 256;
+
+/// `out` and `right` hold rows of `width` floats, and `left` rows of `left_width`.
+pub struct Product<'a> {
+    pub out: &'a mut [f32],
+    pub left: &'a [f32],
+    pub left_width: usize,
+    pub right: &'a [f32],
+    pub width: usize,
+}
+
+impl WithSimd for Product<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        // Six rows of sums and one of `right` must fit in the registers.
+        if S::REGISTER_COUNT >= 32 { self.tiled::<S, 4>(simd) } else { self.tiled::<S, 2>(simd) }
+    }
+}
+
+impl Product<'_> {
+    /// With tiles that are `N` registers wide.
+    #[inline(always)]
+    pub fn tiled<S: Simd, const N: usize>(mut self, simd: S) {
+        let whole = self.width - self.width % (N * S::F32_LANES);
+        self.columns::<S, N>(simd, 0..whole);
+        self.columns::<S, 1>(simd, whole..self.width);
+    }
+
+    #[inline(always)]
+    fn columns<S: Simd, const N: usize>(&mut self, simd: S, columns: Range<usize>) {
+        let (width, tile) = (self.width, N * S::F32_LANES);
+        let (rows, terms) = (self.out.len() / width, self.right.len() / width);
+        let mut packed = Aligned::default();
+        for first_term in (0..terms).step_by(DEPTH) {
+            let depth = DEPTH.min(terms - first_term);
+            let span = CACHED / depth / tile * tile;
+            for first in columns.clone().step_by(span) {
+                let mut right = Panels {
+                    registers: S::as_simd_f32s(&self.right[first_term * width + first..]).0,
+                    count: span.min(columns.end - first) / tile,
+                    depth,
+                    term_step: width / S::F32_LANES,
+                    panel_step: N,
+                };
+                if width > LONGEST_UNPACKED {
+                    right = right.packed::<S, N>(&mut packed);
+                }
+                let (out, left) = (&mut self.out[first..], &self.left[first_term..]);
+                let mut block = Block { simd, out, width, left, left_width: self.left_width, right, rows: 0..rows };
+                block.strips::<6, N>();
+                block.strips::<4, N>();
+                block.strips::<2, N>();
+                block.strips::<1, N>();
+            }
+        }
+    }
+}
+
+/// A part of `right`, as panels that are each a tile wide.
+#[derive(Clone, Copy)]
+struct Panels<'a, Register> {
+    registers: &'a [Register],
+    count: usize,
+    depth: usize,
+    term_step: usize,
+    panel_step: usize,
+}
+
+impl<'a, Register: Copy> Panels<'a, Register> {
+    #[inline(always)]
+    fn packed<S: Simd<f32s = Register>, const N: usize>(self, room: &'a mut Aligned) -> Self {
+        let Self { count, depth, .. } = self;
+        room.extend_with_zeros((count * depth * N * S::F32_LANES).saturating_sub(room.len()));
+        let registers = S::as_mut_simd_f32s(room).0;
+        let tiles = registers.as_chunks_mut::<N>().0;
+        for term in 0..depth {
+            let row = &self.registers[term * self.term_step..].as_chunks::<N>().0[..count];
+            for panel in 0..count {
+                tiles[panel * depth + term] = row[panel];
+            }
+        }
+        Self { registers, term_step: N, panel_step: depth * N, ..self }
+    }
+}
+
+/// Some of the product's terms and columns.
+struct Block<'a, S: Simd> {
+    simd: S,
+    out: &'a mut [f32],
+    width: usize,
+    left: &'a [f32],
+    left_width: usize,
+    right: Panels<'a, S::f32s>,
+    /// Those that are still to do.
+    rows: Range<usize>,
+}
+
+impl<S: Simd> Block<'_, S> {
+    /// Does as many strips of `R` rows as fit.
+    #[inline(always)]
+    fn strips<const R: usize, const N: usize>(&mut self) {
+        let (simd, Panels { registers, count, depth, term_step, panel_step }) = (self.simd, self.right);
+        let width = self.width / S::F32_LANES;
+        while self.rows.len() >= R {
+            let mut left = [&self.left[..depth]; R];
+            for row in 0..R {
+                left[row] = &self.left[(self.rows.start + row) * self.left_width..][..depth];
+            }
+            let out = &mut S::as_mut_simd_f32s(self.out).0[self.rows.start * width..];
+            for panel in 0..count {
+                let mut sums = [[simd.splat_f32s(0.0); N]; R];
+                for row in 0..R {
+                    sums[row].copy_from_slice(&out[row * width + panel * N..][..N]);
+                }
+                let right = &registers[panel * panel_step..];
+                for term in 0..depth {
+                    let right = &right[term * term_step..][..N];
+                    for row in 0..R {
+                        let factor = simd.splat_f32s(left[row][term]);
+                        for at in 0..N {
+                            sums[row][at] = simd.mul_add_e_f32s(right[at], factor, sums[row][at]);
+                        }
+                    }
+                }
+                for row in 0..R {
+                    out[row * width + panel * N..][..N].copy_from_slice(&sums[row]);
+                }
+            }
+            self.rows.start += R;
+        }
+    }
+}

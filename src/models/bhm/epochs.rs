@@ -1,0 +1,87 @@
+//! Trials whose order is known in advance, and the paper's procedure, which is nothing else.
+
+use std::ops::Range;
+
+use super::trial::Learner;
+use super::{Bhm, Lesson, Trained};
+use crate::linalg::{Backlog, MOST_TERMS, PARALLEL_WORK};
+use crate::models::Side;
+
+/// Weights that decay by this much leave nothing that a 32-bit float would show beside newer ones.
+const FADED: f64 = 1.0 / (1 << 26) as f64;
+
+/// The pair and the β of the trial with this number.
+type Schedule<'a> = &'a (dyn Fn(usize) -> (usize, f64) + Sync);
+/// Takes each trial's mean squared error.
+type OnError<'a> = &'a mut (dyn FnMut(f32) + Send);
+
+impl Learner<'_> {
+    /// Presents `lessons` in `count` trials. Returns whether all are now tracked.
+    pub fn run(&mut self, lessons: &[Lesson], count: usize, schedule: Schedule, on_error: OnError) -> bool {
+        // Keeping the products of many pairs current costs more than computing a few anew.
+        if lessons.len() <= (self.shape.x.count.min(self.shape.side(Side::Y).count) / 2).max(32) {
+            self.track(lessons.iter().map(|lesson| lesson.pair));
+            self.present_tracked(count, schedule, on_error);
+            return true;
+        }
+        let length = (self.shape.x.count / 4).clamp(16, MOST_TERMS);
+        for stretch in stretches(count, length) {
+            self.track(stretch.clone().map(|trial| lessons[schedule(trial).0].pair));
+            stretch.enumerate().for_each(|(pair, trial)| on_error(self.present(pair, schedule(trial).1)));
+        }
+        false
+    }
+
+    /// Updates that will have faded by the end are never folded into the weights, and the others are
+    /// folded on other cores while the next trials run.
+    fn present_tracked(&mut self, count: usize, schedule: Schedule, on_error: OnError) {
+        let mut present = |learner: &mut Self, trials: Range<usize>| {
+            trials.map(schedule).for_each(|(pair, beta)| on_error(learner.present(pair, beta)));
+        };
+        if self.settings.iterations > 1 || count <= MOST_TERMS {
+            return present(self, 0..count);
+        }
+        let mut retention = 1.0;
+        let last_faded = (0..count).rev().find(|&trial| {
+            retention *= schedule(trial).1;
+            retention < FADED
+        });
+        let is_shared = self.shape.area() * MOST_TERMS >= 4 * PARALLEL_WORK && rayon::current_num_threads() > 1;
+        for stretch in stretches(count, MOST_TERMS) {
+            if last_faded.is_some_and(|trial| stretch.end <= trial) {
+                self.apart(|learner, _| present(learner, stretch));
+                self.apart(|_, weights| weights.iter_mut().for_each(Backlog::discard));
+            } else if is_shared {
+                self.apart(|learner, weights| {
+                    rayon::join(|| present(learner, stretch), || weights.iter_mut().for_each(Backlog::fold));
+                });
+            } else {
+                present(self, stretch);
+            }
+        }
+    }
+}
+
+fn stretches(count: usize, length: usize) -> impl Iterator<Item = Range<usize>> {
+    (0..count).step_by(length).map(move |first| first..count.min(first + length))
+}
+
+impl Bhm {
+    /// The paper's procedure: `schedule` lists the lesson of each trial, epoch after epoch.
+    pub fn train_epochs(&self, lessons: &[Lesson], schedule: &[u32], one_way: bool) -> Trained {
+        let mut learner = Learner::new(self, false);
+        let trial = |trial: usize| (schedule[trial] as usize, lessons[schedule[trial] as usize].beta);
+        let (mut errors, mut sum, mut count) = (Vec::new(), 0.0, 0);
+        let tracked = learner.run(lessons, schedule.len(), &trial, &mut |error| {
+            (sum, count) = (sum + f64::from(error), count + 1);
+            if count == lessons.len() {
+                errors.push((sum / count as f64) as f32);
+                (sum, count) = (0.0, 0);
+            }
+        });
+        learner.catch_up();
+        let verdicts =
+            (0..lessons.len()).map(|pair| if tracked { learner.verdict(pair, one_way) } else { None }).collect();
+        Trained { update: learner.finish(one_way), verdicts, errors }
+    }
+}
