@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use super::{Cells, Kind, Layer, Notation, Value, embedding, record, text};
+use super::similarities::cosine;
+use super::{Cells, Kind, Layer, Notation, Similarities, Value, embedding, record, text};
 use crate::error::Result;
-use crate::linalg::{Overlaps, Patterns, Probe, Row, dot};
+use crate::linalg::{Few, Overlaps, Patterns, Probe, Row, Signs, dot};
 
 /// What it takes, beside the code, to give a value back as it was sent.
 #[derive(Debug, Clone)]
@@ -34,28 +35,13 @@ pub struct Column {
 pub struct Query {
     pub notation: Notation,
     /// The pattern or direction. Texts and records have none.
-    probe: Option<Probe>,
+    pub probe: Option<Probe>,
     folded: String,
 }
 
 impl Query {
     pub fn of_pattern(probe: Probe) -> Self {
         Self { notation: Notation::FLAT, probe: Some(probe), folded: String::new() }
-    }
-}
-
-/// A cue against every row.
-pub struct Similarities {
-    pub values: Vec<f32>,
-    /// What to rank by, where that is not `values`.
-    ranks: Option<Vec<f32>>,
-    /// The cue against the codes, if they were what was compared.
-    pub overlaps: Option<Overlaps>,
-}
-
-impl Similarities {
-    pub fn ranks(&self) -> &[f32] {
-        self.ranks.as_ref().unwrap_or(&self.values)
     }
 }
 
@@ -78,8 +64,10 @@ impl Column {
         };
         let (code, taught) = match layer.kind {
             Kind::Bipolar | Kind::Binary => {
-                let (code, notation) = layer.read_pattern(value)?;
-                (code, Taught::Signs(notation))
+                let (words, notation) = layer.read_signs(value)?;
+                self.codes.push(Row::Bits { words: &words, units: layer.size });
+                self.taught.push(Taught::Signs(notation));
+                return Ok(());
             }
             Kind::Real => {
                 let (code, _) = layer.read_pattern(value)?;
@@ -141,7 +129,7 @@ impl Column {
     /// The value as it was sent.
     pub fn value(&self, row: usize) -> Value {
         match &self.taught[row] {
-            Taught::Signs(notation) => self.layer.write(&self.codes.row(row).to_vec(), *notation),
+            Taught::Signs(notation) => self.layer.write_signs(self.codes.row(row).words(), *notation),
             Taught::Numbers { sent, width } => Value::Array { cells: Cells::Numbers(sent.to_vec()), width: *width },
             Taught::Written { sent, .. } if self.layer.kind == Kind::Text => Value::Text(sent.to_string()),
             Taught::Written { sent, .. } => Value::Record(serde_json::from_str(sent).expect("written by `fold`")),
@@ -187,35 +175,33 @@ impl Column {
         Ok(Query { notation, ..Query::of_pattern(Probe::new(units, layer.size)) })
     }
 
-    /// The cue as the network sees it.
-    pub fn probe<'a>(&self, query: &'a Query) -> std::borrow::Cow<'a, Probe> {
-        let units = self.layer.units();
-        match (&query.probe, &self.directions) {
-            (Some(probe), None) => std::borrow::Cow::Borrowed(probe),
-            (Some(probe), Some(_)) => std::borrow::Cow::Owned(Probe::new(embedding::code(&probe.values, units), units)),
-            (None, _) => std::borrow::Cow::Owned(Probe::new(self.code_of(&query.folded), units)),
+    /// The ±1 code of a text, a record or a projected embedding.
+    pub fn hash(&self, query: &Query) -> Vec<f32> {
+        match &query.probe {
+            Some(probe) => embedding::code(&probe.values, self.layer.units()),
+            None => self.code_of(&query.folded),
         }
     }
 
     /// Each cue against every row whose stamp is finite. A similarity under `least` may be given as 0.
-    pub fn compare(&self, queries: &[&Query], stamps: &[f64], least: f32) -> Vec<Similarities> {
-        let probes: Vec<&Probe> = queries.iter().filter_map(|query| query.probe.as_ref()).collect();
-        if probes.is_empty() {
-            let of_query = |query: &&Query| {
+    pub fn compare<'q>(
+        &self,
+        queries: impl Iterator<Item = &'q Query> + Clone,
+        stamps: &[f64],
+        least: f32,
+    ) -> Few<Similarities<'_>> {
+        if matches!(self.layer.kind, Kind::Text | Kind::Record) {
+            let of_query = |query: &Query| {
                 let values = self.compare_written(&query.folded, stamps, least);
                 let ranks =
                     (self.layer.kind == Kind::Record).then(|| self.rank_whole_record_first(&values, &query.folded));
-                Similarities { values, ranks, overlaps: None }
+                Similarities::Listed { values, ranks, overlaps: None }
             };
-            return queries.iter().map(of_query).collect();
+            return queries.map(of_query).collect();
         }
-        let overlaps = self.directions.as_ref().unwrap_or(&self.codes).overlaps(&probes);
-        let of_probe = |(probe, overlaps): (&Probe, Overlaps)| {
-            let values = self.cosines(probe, &overlaps);
-            let ranks = (self.layer.kind == Kind::Real).then(|| rank_by_norm_too(&values, probe, &overlaps));
-            Similarities { values, ranks, overlaps: self.directions.is_none().then_some(overlaps) }
-        };
-        probes.into_iter().zip(overlaps).map(of_probe).collect()
+        let probes = queries.map(|query| query.probe.as_ref().expect("only texts and records have none"));
+        let overlaps = self.directions.as_ref().unwrap_or(&self.codes).overlaps(probes.clone());
+        overlaps.zip_map(probes, |overlaps, probe| self.cosines(probe, overlaps))
     }
 
     fn compare_written(&self, cue: &str, stamps: &[f64], least: f32) -> Vec<f32> {
@@ -236,39 +222,28 @@ impl Column {
         shares.iter().zip(&self.taught).map(|(share, taught)| share + f32::from(is_cue(taught))).collect()
     }
 
-    fn cosines(&self, probe: &Probe, overlaps: &Overlaps) -> Vec<f32> {
-        let dots = overlaps.dots.iter();
+    fn cosines<'a>(&self, probe: &Probe, overlaps: Overlaps<'a>) -> Similarities<'a> {
+        let listed = |values, overlaps| Similarities::Listed { values, ranks: None, overlaps: Some(overlaps) };
         match self.layer.kind {
-            _ if probe.known_count == 0 => vec![0.0; dots.len()],
+            _ if probe.known_count == 0 => listed(vec![0.0; overlaps.dots.len()], overlaps),
             Kind::Bipolar => {
                 let norms = (f64::from(probe.squared_norm) * probe.known_count as f64).sqrt().max(1e-30) as f32;
-                dots.map(|dot| (dot / norms).clamp(-1.0, 1.0)).collect()
+                Similarities::OfSigns { overlaps, norms }
             }
             Kind::Binary => {
                 // With u = (v + 1) / 2 on both sides, the sums over 0/1 values follow from those over ±1.
-                let (known, sum) = (probe.known_count as f32, dot(&probe.values, &probe.mask()));
+                let (known, mask) = (probe.known_count as f32, probe.mask());
+                let sum = dot(&probe.values, &mask);
                 let cue = (probe.squared_norm + 2.0 * sum + known) / 4.0;
-                let on = self.codes.count_on(&probe.known);
-                dots.zip(on).map(|(dot, on)| cosine((dot + sum) / 4.0 + on / 2.0, cue, on)).collect()
+                let mut values = vec![0.0; overlaps.dots.len()];
+                self.codes.sign_dots(&mut values, &Signs::of(&mask).expect("a mask is 0 or 1"));
+                for (value, dot) in values.iter_mut().zip(&overlaps.dots) {
+                    let on = (*value + known) / 2.0;
+                    *value = cosine((dot + sum) / 4.0 + on / 2.0, cue, on);
+                }
+                listed(values, overlaps)
             }
-            _ => dots.zip(&overlaps.squared_norms).map(|(&dot, &row)| cosine(dot, probe.squared_norm, row)).collect(),
+            kind => Similarities::OfLevels { overlaps, cue: probe.squared_norm, by_norm_too: kind == Kind::Real },
         }
     }
-}
-
-/// Two blank patterns are alike, and rounding must not keep a pattern from equalling itself.
-#[inline]
-fn cosine(dot: f32, squared_norm: f32, other: f32) -> f32 {
-    const BLANK: f32 = 1e-18;
-    let cosine = dot / (squared_norm * other).sqrt();
-    let cosine = if cosine > 1.0 - 1e-6 { 1.0 } else { cosine.max(-1.0) };
-    let (blank, other_blank) = (squared_norm <= BLANK, other <= BLANK);
-    if blank | other_blank { f32::from(blank & other_blank) } else { cosine }
-}
-
-/// The cosine cannot tell a pattern from a fainter copy of it, so the nearer norm breaks the tie.
-fn rank_by_norm_too(cosines: &[f32], probe: &Probe, overlaps: &Overlaps) -> Vec<f32> {
-    let cue = probe.squared_norm;
-    let rank = |(cosine, row): (&f32, &f32)| cosine - 1e-4 * (cue - row).abs() / (cue + row + f32::MIN_POSITIVE);
-    cosines.iter().zip(&overlaps.squared_norms).map(rank).collect()
 }

@@ -6,13 +6,15 @@ mod hashing;
 pub(crate) mod parse;
 mod pattern;
 mod record;
+mod similarities;
 mod text;
 mod value;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use column::{Column, Query, Similarities, Taught};
+pub(crate) use column::{Column, Query, Taught};
 pub(crate) use pattern::Notation;
+pub(crate) use similarities::Similarities;
 pub use value::{Cells, Value};
 
 use crate::error::{Error, ErrorKind, Result};
@@ -40,17 +42,6 @@ impl Kind {
     /// Whether the layer's units are the user's own, so that a network state means something.
     pub fn is_pattern(self) -> bool {
         matches!(self, Self::Bipolar | Self::Binary | Self::Real)
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Bipolar => "bipolar",
-            Self::Binary => "binary",
-            Self::Real => "real",
-            Self::Text => "text",
-            Self::Record => "record",
-            Self::Embedding => "embedding",
-        }
     }
 
     pub(crate) fn default_threshold(self) -> f32 {
@@ -98,12 +89,12 @@ impl Layer {
             Kind::Record => "a flat object of slots",
             Kind::Embedding => "an array of numbers",
         };
-        Error::invalid(format!("got {}, but a layer of kind `{}` takes {accepted}", value.describe(), self.kind.name()))
+        Error::invalid(format!("got {}, but a layer of kind `{}` takes {accepted}", value.describe(), self.kind))
     }
 
     fn check_bytes(&self, bytes: usize, limit: usize) -> Result<()> {
         if bytes > limit {
-            let detail = format!("this {} has {bytes} bytes; the limit is {limit}", self.kind.name());
+            let detail = format!("this {} has {bytes} bytes; the limit is {limit}", self.kind);
             return Err(Error::new(ErrorKind::TooLarge, detail));
         }
         Ok(())

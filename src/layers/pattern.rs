@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Cells, Kind, Layer, Value};
 use crate::error::{Error, Result};
-use crate::linalg::{fold_pairs, map_pairs, vectorized, zeros};
+use crate::linalg::{Words, bit, fold_pairs, map_pairs, pack, pack_pairs, set_bits, unpack_cells, vectorized, zeros};
 
 /// A cue is scaled down to this, so that no sum of weighted units can overflow.
 const LOUDEST_CUE: f64 = 1e6;
@@ -93,6 +93,25 @@ impl Layer {
         Ok((units, notation))
     }
 
+    /// A training pattern of a two-valued layer.
+    pub(super) fn read_signs(&self, value: &Value) -> Result<(Words, Notation)> {
+        // The usual form goes straight to bits.
+        if let &Value::Array { cells: Cells::Small(ref cells), width } = value {
+            self.check_shape(cells.len(), width)?;
+            let off = self.range[0] as i8;
+            if vectorized(
+                #[inline(always)]
+                move || {
+                    fold_pairs(cells, cells, |others, cell, _| others | u32::from((cell != 1) & (cell != off))) == 0
+                },
+            ) {
+                let on = pack_pairs(cells, cells, |cell, _| cell == 1);
+                return Ok((on, Notation::Numbers { width }));
+            }
+        }
+        self.read_pattern(value).map(|(units, notation)| (pack(&units), notation))
+    }
+
     /// A training pattern as a padded vector: complete, and within the layer's values.
     pub(super) fn read_pattern(&self, value: &Value) -> Result<(Vec<f32>, Notation)> {
         let (units, notation) = self.read_cue(value)?;
@@ -133,8 +152,7 @@ impl Layer {
                     .into()
             }
             kind => format!(
-                "is {number}, but a {} layer takes {low} and {high}; for grey levels, create the layer with \"kind\": \"real\"",
-                kind.name()
+                "is {number}, but a {kind} layer takes {low} and {high}; for grey levels, create the layer with \"kind\": \"real\""
             ),
         };
         Err(Error::invalid(format!("unit {unit} {fault}")))
@@ -209,30 +227,21 @@ impl Layer {
         Ok(Notation::Text { width, on, off: off.unwrap_or(if on == '1' { '0' } else { '.' }) })
     }
 
-    /// A network state in the layer's own values.
-    pub(crate) fn write(&self, state: &[f32], notation: Notation) -> Value {
-        if self.kind == Kind::Real {
-            return self.write_unrounded(state, notation);
-        }
-        let state = &state[..self.size];
+    /// The state of a two-valued layer, in its own values.
+    pub(crate) fn write_signs(&self, on: &[u64], notation: Notation) -> Value {
         match notation {
             Notation::Numbers { width } => {
-                let off = self.range[0] as i8;
-                let mut cells = vec![off; self.size];
-                vectorized(
-                    #[inline(always)]
-                    || map_pairs(&mut cells, state, |off, unit| if unit > 0.0 { 1 } else { off }),
-                );
-                Value::Array { cells: Cells::Small(cells), width }
+                Value::Array { cells: Cells::Small(unpack_cells(on, self.size, self.range[0] as i8)), width }
             }
             Notation::Flags { width } => {
-                Value::Array { cells: Cells::Flags(state.iter().map(|&unit| Some(unit > 0.0)).collect()), width }
+                Value::Array { cells: Cells::Flags((0..self.size).map(|unit| Some(bit(on, unit))).collect()), width }
             }
-            Notation::Text { width, on, off } => {
-                let draw = |row: &[f32]| row.iter().map(|&unit| if unit > 0.0 { on } else { off }).collect();
-                Value::Rows(state.chunks(width).map(draw).collect())
+            Notation::Text { width, on: lit, off } => {
+                let pixel = |unit: usize| if bit(on, unit) { lit } else { off };
+                let draw = |first: usize| (first..self.size.min(first + width)).map(pixel).collect();
+                Value::Rows((0..self.size).step_by(width).map(draw).collect())
             }
-            Notation::On => Value::On((0..self.size).filter(|&unit| state[unit] > 0.0).collect()),
+            Notation::On => Value::On(set_bits(on).collect()),
         }
     }
 
@@ -241,8 +250,13 @@ impl Layer {
         let [low, high] = self.range;
         let (middle, half) = ((low + high) / 2.0, (high - low) / 2.0);
         let steps = 10f64.powi(6 - (high - low).log10().floor() as i32);
-        let number = |&unit: &f32| ((middle + f64::from(unit) * half) * steps).round() / steps + 0.0;
-        Value::Array { cells: Cells::Numbers(state[..self.size].iter().map(number).collect()), width: notation.width() }
+        let number = |_, unit: f32| ((middle + f64::from(unit) * half) * steps).round() / steps + 0.0;
+        let mut numbers = vec![0.0; self.size];
+        vectorized(
+            #[inline(always)]
+            || map_pairs(&mut numbers, state, number),
+        );
+        Value::Array { cells: Cells::Numbers(numbers), width: notation.width() }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::ops::{Deref, DerefMut};
 
-use super::LANES;
+use super::{LANES, zeros};
 
 /// A plain `Vec` with a few floats to spare: asked for aligned zeros, the allocator would write every page.
 #[derive(Debug, Default)]
@@ -20,7 +20,7 @@ impl Aligned {
         if len == 0 {
             return Self::default();
         }
-        let mut store = vec![0.0; len + LANES];
+        let mut store = zeros(len + LANES);
         let start = first_aligned(&store);
         store.truncate(start + len);
         Self { store, start }

@@ -40,6 +40,15 @@ impl LowRank {
     }
 }
 
+/// What becomes of a new update.
+#[derive(Default, Clone, Copy, PartialEq)]
+enum Policy {
+    #[default]
+    Fold,
+    Queue,
+    Ignore,
+}
+
 /// A matrix, and the updates that are due to it.
 #[derive(Default)]
 pub struct Backlog<'a> {
@@ -48,8 +57,7 @@ pub struct Backlog<'a> {
     due: Vec<LowRank>,
     /// An update that is done with, whose room the next can use.
     spare: Option<LowRank>,
-    /// Whether updates wait for [`Self::fold`], rather than being folded as they come.
-    is_patient: bool,
+    policy: Policy,
 }
 
 impl<'a> Backlog<'a> {
@@ -59,13 +67,17 @@ impl<'a> Backlog<'a> {
 
     /// Takes the terms of `update`, and leaves it empty.
     pub fn push(&mut self, update: &mut LowRank) {
-        if self.is_patient {
-            let blank = || LowRank::with_capacity(0, update.inputs.columns(), update.outputs.columns());
-            let next = self.spare.take().unwrap_or_else(blank);
-            self.due.push(std::mem::replace(update, next));
-        } else {
-            self.fold();
-            self.fold_in(update);
+        match self.policy {
+            Policy::Fold => {
+                self.fold();
+                self.fold_in(update);
+            }
+            Policy::Queue => {
+                let blank = || LowRank::with_capacity(0, update.inputs.columns(), update.outputs.columns());
+                let next = self.spare.take().unwrap_or_else(blank);
+                self.due.push(std::mem::replace(update, next));
+            }
+            Policy::Ignore => {}
         }
         update.inputs.clear();
         update.outputs.clear();
@@ -85,31 +97,34 @@ impl<'a> Backlog<'a> {
         }
     }
 
-    /// Sets the weights to zeros, for when decay is sure to.
-    pub fn discard(&mut self) {
-        self.matrix = None;
-        self.spare = self.due.drain(..).next_back().or(self.spare.take());
+    pub fn weights(&mut self) -> Option<&Matrix> {
+        self.fold();
+        self.matrix.as_deref()
     }
 
-    /// Gives up the weights, so that they can be folded elsewhere. New updates wait for their return.
+    /// Gives up the weights, and ignores updates until [`Self::resume`].
+    pub fn abandon(&mut self) -> Option<Cow<'a, Matrix>> {
+        self.fold();
+        std::mem::replace(self, Self { policy: Policy::Ignore, ..Self::default() }).matrix
+    }
+
+    pub fn is_abandoned(&self) -> bool {
+        self.policy == Policy::Ignore
+    }
+
+    pub fn resume(&mut self, matrix: Option<Matrix>) {
+        *self = Self { matrix: matrix.map(Cow::Owned), ..Self::default() };
+    }
+
+    /// Gives up the weights, so that they can be folded elsewhere. New updates wait for [`Self::take_back`].
     pub fn lend(&mut self) -> Self {
-        let stand_in = Self { spare: self.spare.take(), is_patient: true, ..Self::default() };
+        let policy = if self.is_abandoned() { Policy::Ignore } else { Policy::Queue };
+        let stand_in = Self { spare: self.spare.take(), policy, ..Self::default() };
         std::mem::replace(self, stand_in)
     }
 
     pub fn take_back(&mut self, mut lent: Self) {
         lent.due.append(&mut self.due);
         *self = lent;
-    }
-
-    pub fn weights(&mut self) -> Option<&Matrix> {
-        self.fold();
-        self.matrix.as_deref()
-    }
-
-    /// After at least one update.
-    pub fn into_weights(mut self) -> Matrix {
-        self.fold();
-        self.matrix.expect("folding makes the matrix").into_owned()
     }
 }

@@ -4,26 +4,30 @@
 
 use pulp::{Simd, WithSimd};
 
+use super::Job;
+
 /// The floats of the rows that are worked through at a time: a quarter of a small L2 cache.
 const CACHED: usize = 1 << 15;
 
 /// For each `(out, vector)` of `jobs`, `out[i] = rows[i] · vector`.
-pub struct Dots<'a, 'out, 'vector> {
-    pub jobs: &'a mut [(&'out mut [f32], &'vector [f32])],
+pub struct Dots<'a, 'job> {
+    pub jobs: &'a mut [Job<'job>],
     pub rows: &'a [f32],
+    pub count: usize,
     pub width: usize,
 }
 
-impl WithSimd for Dots<'_, '_, '_> {
+impl WithSimd for Dots<'_, '_> {
     type Output = ();
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        let Self { jobs, rows, width } = self;
-        let (count, rows) = (rows.len() / width, S::as_simd_f32s(rows).0);
-        let span = if jobs.len() == 1 { count.max(1) } else { (CACHED / width + 1).next_multiple_of(24) };
+        let Self { jobs, rows, count, width } = self;
+        let rows = S::as_simd_f32s(rows).0;
+        let span = if jobs.len() == 1 { count } else { (CACHED / width + 1).next_multiple_of(24) };
         let width = width / S::F32_LANES;
-        for first in (0..count).step_by(span) {
+        let mut first = 0;
+        while first < count {
             let end = count.min(first + span);
             let (fours, rest) = jobs.as_chunks_mut::<4>();
             for jobs in fours {
@@ -35,6 +39,7 @@ impl WithSimd for Dots<'_, '_, '_> {
                 let at = tiles::<S, 1, 3>(simd, job, rows, width, at, end);
                 tiles::<S, 1, 1>(simd, job, rows, width, at, end);
             }
+            first = end;
         }
     }
 }
@@ -43,7 +48,7 @@ impl WithSimd for Dots<'_, '_, '_> {
 #[inline(always)]
 fn tiles<S: Simd, const V: usize, const R: usize>(
     simd: S,
-    jobs: &mut [(&mut [f32], &[f32]); V],
+    jobs: &mut [Job; V],
     all_rows: &[S::f32s],
     width: usize,
     mut first: usize,

@@ -51,6 +51,8 @@ pub struct Draft<'a> {
     /// `tracked × (backlog + the first `counted` terms)`.
     products: Matrix,
     counted: usize,
+    /// Few enough not to outweigh a small matrix.
+    most_terms: usize,
     /// Products with the first weights.
     known: Option<&'a Products>,
 }
@@ -66,6 +68,7 @@ impl<'a> Draft<'a> {
             tracked: Matrix::zeros(0, inputs),
             products: Matrix::zeros(0, outputs),
             counted: 0,
+            most_terms: (inputs * outputs / (inputs + outputs) + 1).next_multiple_of(2 * BLOCK).min(MOST_TERMS),
             known: known.filter(|known| known.age < MOST_AGE),
         }
     }
@@ -97,8 +100,12 @@ impl<'a> Draft<'a> {
         self.catch_up();
     }
 
-    pub fn tracked(&self, index: usize) -> &[f32] {
-        self.tracked.row(index)
+    pub fn most_terms(&self) -> usize {
+        self.most_terms
+    }
+
+    pub fn tracked(&self) -> &Matrix {
+        &self.tracked
     }
 
     /// The weights times a tracked pattern.
@@ -144,15 +151,17 @@ impl<'a> Draft<'a> {
 
     /// `weights += factor × inputᵀ × output`.
     pub fn add(&mut self, factor: f32, input: &[f32], output: &[f32]) {
+        // Terms that nothing will fold need only reach the products.
+        let most = if self.backlog.is_abandoned() { BLOCK } else { self.most_terms };
         if self.terms.inputs.rows() == BLOCK {
-            self.terms.inputs.reserve(MOST_TERMS - BLOCK);
-            self.terms.outputs.reserve(MOST_TERMS - BLOCK);
+            self.terms.inputs.reserve(most - BLOCK);
+            self.terms.outputs.reserve(most - BLOCK);
         }
         self.terms.inputs.push(input);
         self.terms.outputs.push(output);
         let count = self.terms.outputs.rows();
         kernels::scale(self.terms.outputs.row_mut(count - 1), (f64::from(factor) / self.scale) as f32);
-        if count >= MOST_TERMS {
+        if count >= most {
             self.seal();
         } else if count - self.counted >= BLOCK || self.tracked.rows() <= FEW_TRACKED {
             self.catch_up();
@@ -165,8 +174,9 @@ impl<'a> Draft<'a> {
         if pending <= 2 || self.tracked.rows() == 0 {
             (self.counted..self.counted + pending).for_each(|term| self.count_term(term));
         } else {
-            let overlaps = self.tracked.times_transposed(&self.terms.inputs, self.counted);
-            self.products.add_product(&overlaps, self.terms.outputs.rows_from(self.counted));
+            let mut overlaps = Matrix::zeros(self.tracked.rows(), pending);
+            self.terms.inputs.dots_of_many(self.counted..self.counted + pending, &mut overlaps.jobs(&self.tracked));
+            self.terms.outputs.add_rows_to_many(self.counted, &mut self.products.jobs(&overlaps));
         }
         self.counted += pending;
     }
@@ -209,13 +219,16 @@ impl<'a> Draft<'a> {
     }
 
     /// Hands the terms and the scale to the backlog.
-    fn seal(&mut self) {
+    pub fn seal(&mut self) {
+        self.rebased = true;
+        if self.terms.inputs.rows() == 0 && self.scale == 1.0 {
+            return;
+        }
         self.catch_up();
         self.terms.scale = replace(&mut self.scale, 1.0) as f32;
         self.products.scale(self.terms.scale);
         self.backlog.push(&mut self.terms);
         self.counted = 0;
-        self.rebased = true;
     }
 
     /// Whether the terms are the whole change, and smaller than the matrix.
@@ -232,6 +245,7 @@ impl<'a> Draft<'a> {
 
     pub fn into_weights(mut self) -> Matrix {
         self.seal();
-        self.backlog.into_weights()
+        let zeros = || Matrix::zeros(self.tracked.columns(), self.products.columns());
+        self.backlog.abandon().map_or_else(zeros, |weights| weights.into_owned())
     }
 }

@@ -21,14 +21,53 @@ pub fn map_pairs<T: Copy, U: Copy>(out: &mut [T], other: &[U], map: impl Fn(T, U
     }
 }
 
+/// `out[i] = map(a[i], b[i])`.
+#[inline(always)]
+pub fn map_into(out: &mut [f32], a: &[f32], b: &[f32], map: impl Fn(f32, f32) -> f32) {
+    let (a, b) = (&a[..out.len()], &b[..out.len()]);
+    for at in 0..out.len() {
+        out[at] = map(a[at], b[at]);
+    }
+}
+
 /// Folds integer terms, whose order does not matter, so that it vectorises.
 #[inline(always)]
-pub fn fold_pairs(a: &[f32], b: &[f32], fold: impl Fn(u32, f32, f32) -> u32) -> u32 {
+pub fn fold_pairs<T: Copy>(a: &[T], b: &[T], fold: impl Fn(u32, T, T) -> u32) -> u32 {
     let (mut folded, b) = (0, &b[..a.len()]);
     for at in 0..a.len() {
         folded = fold(folded, a[at], b[at]);
     }
     folded
+}
+
+/// Calls `visit` with each position, from the last to the first, whose score is above `bar`. It may raise the bar.
+#[inline(always)]
+pub fn scan_above(
+    (a, b): (&[f32], &[f32]),
+    score: impl Fn(f32, f32) -> f32,
+    mut bar: f32,
+    mut visit: impl FnMut(usize, f32) -> Option<f32>,
+) {
+    const BLOCK: usize = 64;
+    vectorized(
+        #[inline(always)]
+        || {
+            let mut end = a.len();
+            while end > 0 {
+                let first = end.saturating_sub(BLOCK);
+                let (a, b) = (&a[first..end], &b[first..end]);
+                if a.len() < BLOCK || fold_pairs(a, b, |any, a, b| any | u32::from(score(a, b) > bar)) != 0 {
+                    for at in (0..a.len()).rev() {
+                        let score = score(a[at], b[at]);
+                        if score > bar {
+                            bar = visit(first + at, score).unwrap_or(bar);
+                        }
+                    }
+                }
+                end = first;
+            }
+        },
+    );
 }
 
 /// Defines a sum over two padded vectors. The compiler may not reorder a sum of floats, so it is spelled out.

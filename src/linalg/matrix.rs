@@ -9,7 +9,7 @@ use super::aligned::Aligned;
 use super::dots::Dots;
 use super::kernels::{self, Pick};
 use super::product::Product;
-use super::{PARALLEL_WORK, padded};
+use super::{Job, is_worth_sharing, map_pairs, padded};
 
 /// From this many vectors on, one matrix product beats a pass over the matrix for each.
 const BATCH: usize = 4;
@@ -74,7 +74,7 @@ impl Matrix {
         self.data.chunks_exact(self.width())
     }
 
-    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut [f32]> {
+    pub fn iter_mut(&mut self) -> impl ExactSizeIterator<Item = &mut [f32]> {
         let width = self.width();
         self.data.chunks_exact_mut(width)
     }
@@ -131,7 +131,7 @@ impl Matrix {
     }
 
     /// The rows from `first` on.
-    pub fn rows_from(&self, first: usize) -> &[f32] {
+    fn rows_from(&self, first: usize) -> &[f32] {
         &self.data[first * self.width()..]
     }
 
@@ -139,19 +139,25 @@ impl Matrix {
     fn share_rows(&mut self, work: usize, job: impl Fn(usize, &mut [f32]) + Sync) {
         /// Small enough for a share's left factor to stay in the cache, and for a late thread to find one.
         const LARGEST_SHARE: usize = 528;
-        if work < PARALLEL_WORK {
-            return job(0, &mut self.data);
+        let width = self.width();
+        if !is_worth_sharing(work) {
+            let shares = self.data.chunks_mut(LARGEST_SHARE * width).enumerate();
+            return shares.for_each(|(part, rows)| job(part * LARGEST_SHARE, rows));
         }
         let shares = self.rows.div_ceil(LARGEST_SHARE).next_multiple_of(rayon::current_num_threads());
-        let (share, width) = (self.rows.div_ceil(shares).next_multiple_of(6), self.width());
+        let share = self.rows.div_ceil(shares).next_multiple_of(6);
         self.data.par_chunks_mut(share * width).enumerate().for_each(|(part, rows)| job(part * share, rows));
     }
 
-    /// `self += left × right`, where `right` holds rows like this matrix's.
-    pub fn add_product(&mut self, left: &Self, right: &[f32]) {
-        let (width, left_width) = (self.width(), left.width());
-        self.share_rows(self.rows * right.len(), |first, out| {
-            Arch::new().dispatch(Product { out, left: left.rows_from(first), left_width, right, width });
+    /// `self += factor × otherᵀ`.
+    pub fn add_transposed(&mut self, other: &Self, factor: f32) {
+        const BAND: usize = 32;
+        let width = self.width();
+        self.share_rows(self.data.len() * 32, |first, out| {
+            for (out, first) in out.chunks_mut(BAND * width).zip((first..).step_by(BAND)) {
+                let band = other.transposed_columns(first..first + out.len() / width);
+                map_pairs(out, &band.data, |value, other| value + factor * other);
+            }
         });
     }
 
@@ -166,8 +172,8 @@ impl Matrix {
                 Base::Other(base) => out.copy_from_slice(&base.rows_from(first)[..out.len()]),
             }
             let left = left.transposed_columns(first..first + out.len() / width);
-            let (left, left_width, right) = (&left.data[..], left.width(), &right.data[..]);
-            Arch::new().dispatch(Product { out, left, left_width, right, width });
+            let jobs = &mut out.chunks_exact_mut(width).zip(left.iter()).collect::<Vec<_>>();
+            Arch::new().dispatch(Product { jobs, right: &right.data, width });
             kernels::scale(out, scale);
         });
     }
@@ -206,41 +212,58 @@ impl Matrix {
         kernels::combine(out, self.rows_from(first), factors);
     }
 
+    /// [`Self::add_rows`] for many vectors, with the same bits but one pass through main memory.
+    #[inline]
+    pub fn add_rows_to_many(&self, first: usize, jobs: &mut [Job]) {
+        let (right, width) = (self.rows_from(first), self.width());
+        if jobs.len() < BATCH {
+            return jobs
+                .iter_mut()
+                .for_each(|(out, factors)| kernels::combine(out, right, &factors[..self.rows - first]));
+        }
+        let add = |jobs: &mut [Job]| Arch::new().dispatch(Product { jobs, right, width });
+        if !is_worth_sharing(jobs.len() * right.len()) {
+            return add(jobs);
+        }
+        jobs.par_chunks_mut(jobs.len().div_ceil(rayon::current_num_threads()).next_multiple_of(6)).for_each(add);
+    }
+
     /// `out[i] = row(first + i) · vector`.
     pub fn dots(&self, first: usize, out: &mut [f32], vector: &[f32]) {
         self.dots_of_many(first..first + out.len(), &mut [(out, vector)]);
     }
 
     /// [`Self::dots`] for many vectors, with the same bits but one pass through main memory.
-    pub fn dots_of_many(&self, rows: Range<usize>, jobs: &mut [(&mut [f32], &[f32])]) {
-        let width = self.width();
-        let data = &self.data[rows.start * width..rows.end * width];
-        if (jobs.len() + 3) * data.len() < PARALLEL_WORK {
-            return Arch::new().dispatch(Dots { jobs, rows: data, width });
+    #[inline]
+    pub fn dots_of_many(&self, rows: Range<usize>, jobs: &mut [Job]) {
+        let (count, width, rows) = (rows.len(), self.width(), self.rows_from(rows.start));
+        // Fetching a row costs as much as using it three times.
+        if is_worth_sharing((jobs.len() + 3) * count * width) {
+            return share_dots(Dots { jobs, rows, count, width });
         }
-        let share = rows.len().div_ceil(4 * rayon::current_num_threads()).next_multiple_of(24);
-        let mut shares: Vec<_> = data.chunks(share * width).map(|rows| (Vec::with_capacity(jobs.len()), rows)).collect();
-        for (out, vector) in jobs {
-            shares.iter_mut().zip(out.chunks_mut(share)).for_each(|((jobs, _), out)| jobs.push((out, *vector)));
-        }
-        shares.par_iter_mut().for_each(|(jobs, rows)| Arch::new().dispatch(Dots { jobs, rows, width }));
+        Arch::new().dispatch(Dots { jobs, rows, count, width });
+    }
+
+    /// Each row of `self` as the place for a product with the same row of `vectors`.
+    pub fn jobs<'a>(&'a mut self, vectors: &'a Self) -> Vec<Job<'a>> {
+        self.iter_mut().zip(vectors.iter()).collect()
     }
 
     /// `self × right`.
     pub fn times(&self, right: &Self) -> Self {
         let mut result = Self::zeros(self.rows, right.columns);
-        if self.rows < BATCH {
-            result.iter_mut().zip(self.iter()).for_each(|(out, row)| right.add_vector_product(out, row));
-        } else {
-            result.add_product(self, &right.data);
-        }
+        right.add_rows_to_many(0, &mut result.jobs(self));
         result
     }
+}
 
-    /// `self × rightᵀ`, for the rows of `right` from `first` on.
-    pub fn times_transposed(&self, right: &Self, first: usize) -> Self {
-        let mut result = Self::zeros(self.rows, (right.rows - first).max(1));
-        right.dots_of_many(first..right.rows, &mut result.iter_mut().zip(self.iter()).collect::<Vec<_>>());
-        result
+fn share_dots(Dots { jobs, rows, count, width }: Dots) {
+    let share = count.div_ceil(4 * rayon::current_num_threads()).next_multiple_of(24);
+    let mut shares: Vec<(usize, Vec<Job>)> = (0..count).step_by(share).map(|first| (first, Vec::new())).collect();
+    for (out, vector) in jobs {
+        shares.iter_mut().zip(out.chunks_mut(share)).for_each(|((_, jobs), out)| jobs.push((out, *vector)));
     }
+    shares.par_iter_mut().for_each(|(first, jobs)| {
+        Arch::new().dispatch(Dots { jobs, rows: &rows[*first * width..], count: share.min(count - *first), width });
+    });
 }

@@ -5,24 +5,38 @@
 
 mod aligned;
 mod backlog;
+mod bits;
 mod dots;
 mod draft;
+mod few;
 mod kernels;
 mod matrix;
 mod patterns;
+mod probe;
 mod product;
 
 pub use backlog::{Backlog, LowRank};
+pub use bits::{Words, bit, count_ones, pack, pack_pairs, set_bits, unpack, unpack_cells};
 pub use draft::{Draft, MOST_TERMS, Products};
-pub use kernels::{Pick, dot, fold_pairs, map_pairs, saturated_dot, squared_distance, vectorized, weighted_squares};
+pub use few::Few;
+pub use kernels::{
+    Pick, dot, fold_pairs, map_into, map_pairs, saturated_dot, scan_above, squared_distance, vectorized,
+    weighted_squares,
+};
 pub use matrix::{Base, Matrix};
-pub use patterns::{Overlaps, Patterns, Probe, Row, bit, pack, set_bits, unpack};
+pub use patterns::{Overlaps, Patterns, Row};
+pub use probe::{Probe, Signs};
+
+/// Where the product of a matrix goes, and the vector that it is multiplied with.
+pub type Job<'a> = (&'a mut [f32], &'a [f32]);
 
 /// Floats in the widest register.
 const LANES: usize = 16;
 
-/// Multiply-adds below which a second thread costs more than it saves.
-pub const PARALLEL_WORK: usize = 1 << 22;
+/// Whether other cores would save more on this many multiply-adds than waking them costs.
+pub fn is_worth_sharing(work: usize) -> bool {
+    work >= 1 << 22 && rayon::current_num_threads() > 1
+}
 
 pub fn padded(units: usize) -> usize {
     units.next_multiple_of(LANES)
@@ -30,5 +44,7 @@ pub fn padded(units: usize) -> usize {
 
 /// A padded vector of zeros.
 pub fn zeros(units: usize) -> Vec<f32> {
-    vec![0.0; padded(units)]
+    // Asked for zeros, glibc passes over its cache of small blocks, which doubles the cost of a short vector.
+    static SHORT: [f32; 256] = [0.0; 256];
+    SHORT.get(..padded(units)).map_or_else(|| vec![0.0; padded(units)], |zeros| std::hint::black_box(zeros).to_vec())
 }

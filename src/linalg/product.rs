@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use pulp::{Simd, WithSimd};
 
+use super::Job;
 use super::aligned::Aligned;
 
 /// Terms summed while a tile stays in registers.
@@ -15,16 +16,14 @@ const CACHED: usize = 1 << 16;
 /// Down longer rows, a tile's floats would evict each other from the cache, so they are copied together first.
 const LONGEST_UNPACKED: usize = 256;
 
-/// `out` and `right` hold rows of `width` floats, and `left` rows of `left_width`.
-pub struct Product<'a> {
-    pub out: &'a mut [f32],
-    pub left: &'a [f32],
-    pub left_width: usize,
+/// For each `(out, left)` of `jobs`. `right` holds rows of `width` floats.
+pub struct Product<'a, 'job> {
+    pub jobs: &'a mut [Job<'job>],
     pub right: &'a [f32],
     pub width: usize,
 }
 
-impl WithSimd for Product<'_> {
+impl WithSimd for Product<'_, '_> {
     type Output = ();
 
     #[inline(always)]
@@ -34,7 +33,7 @@ impl WithSimd for Product<'_> {
     }
 }
 
-impl Product<'_> {
+impl Product<'_, '_> {
     /// With tiles that are `N` registers wide.
     #[inline(always)]
     pub fn tiled<S: Simd, const N: usize>(mut self, simd: S) {
@@ -46,7 +45,7 @@ impl Product<'_> {
     #[inline(always)]
     fn columns<S: Simd, const N: usize>(&mut self, simd: S, columns: Range<usize>) {
         let (width, tile) = (self.width, N * S::F32_LANES);
-        let (rows, terms) = (self.out.len() / width, self.right.len() / width);
+        let terms = self.right.len() / width;
         let mut packed = Aligned::default();
         for first_term in (0..terms).step_by(DEPTH) {
             let depth = DEPTH.min(terms - first_term);
@@ -62,12 +61,10 @@ impl Product<'_> {
                 if width > LONGEST_UNPACKED {
                     right = right.packed::<S, N>(&mut packed);
                 }
-                let (out, left) = (&mut self.out[first..], &self.left[first_term..]);
-                let mut block = Block { simd, out, width, left, left_width: self.left_width, right, rows: 0..rows };
-                block.strips::<6, N>();
-                block.strips::<4, N>();
-                block.strips::<2, N>();
-                block.strips::<1, N>();
+                let rest = right.strips::<S, 6, N>(simd, self.jobs, first, first_term);
+                let rest = right.strips::<S, 4, N>(simd, rest, first, first_term);
+                let rest = right.strips::<S, 2, N>(simd, rest, first, first_term);
+                right.strips::<S, 1, N>(simd, rest, first, first_term);
             }
         }
     }
@@ -98,36 +95,28 @@ impl<'a, Register: Copy> Panels<'a, Register> {
         }
         Self { registers, term_step: N, panel_step: depth * N, ..self }
     }
-}
 
-/// Some of the product's terms and columns.
-struct Block<'a, S: Simd> {
-    simd: S,
-    out: &'a mut [f32],
-    width: usize,
-    left: &'a [f32],
-    left_width: usize,
-    right: Panels<'a, S::f32s>,
-    /// Those that are still to do.
-    rows: Range<usize>,
-}
-
-impl<S: Simd> Block<'_, S> {
-    /// Does as many strips of `R` rows as fit.
+    /// Does as many strips of `R` jobs as fit, from this column and term on, and returns the rest.
     #[inline(always)]
-    fn strips<const R: usize, const N: usize>(&mut self) {
-        let (simd, Panels { registers, count, depth, term_step, panel_step }) = (self.simd, self.right);
-        let width = self.width / S::F32_LANES;
-        while self.rows.len() >= R {
-            let mut left = [&self.left[..depth]; R];
+    fn strips<'jobs, 'job, S: Simd<f32s = Register>, const R: usize, const N: usize>(
+        self,
+        simd: S,
+        jobs: &'jobs mut [Job<'job>],
+        first: usize,
+        first_term: usize,
+    ) -> &'jobs mut [Job<'job>] {
+        let Self { registers, count, depth, term_step, panel_step } = self;
+        let (strips, rest) = jobs.as_chunks_mut::<R>();
+        for jobs in strips {
+            let mut left = [&jobs[0].1[..depth]; R];
             for row in 0..R {
-                left[row] = &self.left[(self.rows.start + row) * self.left_width..][..depth];
+                left[row] = &jobs[row].1[first_term..][..depth];
             }
-            let out = &mut S::as_mut_simd_f32s(self.out).0[self.rows.start * width..];
             for panel in 0..count {
+                let first = first / S::F32_LANES + panel * N;
                 let mut sums = [[simd.splat_f32s(0.0); N]; R];
                 for row in 0..R {
-                    sums[row].copy_from_slice(&out[row * width + panel * N..][..N]);
+                    sums[row].copy_from_slice(&S::as_simd_f32s(jobs[row].0).0[first..][..N]);
                 }
                 let right = &registers[panel * panel_step..];
                 for term in 0..depth {
@@ -140,10 +129,10 @@ impl<S: Simd> Block<'_, S> {
                     }
                 }
                 for row in 0..R {
-                    out[row * width + panel * N..][..N].copy_from_slice(&sums[row]);
+                    S::as_mut_simd_f32s(jobs[row].0).0[first..][..N].copy_from_slice(&sums[row]);
                 }
             }
-            self.rows.start += R;
         }
+        rest
     }
 }

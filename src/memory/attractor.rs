@@ -2,7 +2,7 @@
 
 use super::items::Items;
 use super::{AttractorKind, Memory};
-use crate::linalg::{Pick, Row, pack, squared_distance};
+use crate::linalg::{Pick, Row, Words, squared_distance};
 use crate::models::{Settled, Side};
 
 /// Grey levels are an item's if their root mean square error is within 5% of the range.
@@ -10,7 +10,7 @@ const GREY_TOLERANCE: f32 = 0.1;
 
 /// One side of a state, over the units that are not lost.
 enum Reading<'a> {
-    Signs { on: Vec<u64>, counted: Vec<u64> },
+    Signs { on: &'a [u64], counted: Words },
     Grey { levels: &'a [f32], lost: &'a [Pick], units: usize },
 }
 
@@ -32,15 +32,13 @@ impl Memory {
             if layer.is_graded() {
                 return Reading::Grey { levels: state, lost: lost[side as usize], units: layer.size };
             }
-            let mut counted = vec![u64::MAX; layer.size.div_ceil(64)];
+            let mut counted = Words::from_elem(u64::MAX, layer.size.div_ceil(64));
             counted[(layer.size - 1) / 64] >>= layer.size.next_multiple_of(64) - layer.size;
             lost[side as usize].iter().for_each(|&(unit, _)| counted[unit as usize / 64] &= !(1 << (unit % 64)));
-            Reading::Signs { on: pack(state, |unit| unit > 0.0), counted }
+            Reading::Signs { on: settled.on(side), counted }
         };
-        Judge {
-            items: &self.items,
-            sides: [Side::X, Side::Y].map(|side| (self.shows(side) && sides(side)).then(|| read(side))),
-        }
+        let reading = |side: Side| (self.shows(side) && sides(side)).then(|| read(side));
+        Judge { items: &self.items, sides: [reading(Side::X), reading(Side::Y)] }
     }
 
     /// Whether a side exists and has a state that users can read.
@@ -58,7 +56,7 @@ impl Judge<'_> {
             match (reading, self.items.table.column(side).codes.row(slot)) {
                 (Some(Reading::Signs { on, counted }), Row::Bits { words, .. }) => {
                     let flip = if inverse { u64::MAX } else { 0 };
-                    if words.iter().zip(on).zip(counted).any(|((word, on), counted)| (word ^ on ^ flip) & counted != 0)
+                    if words.iter().zip(*on).zip(counted).any(|((word, on), counted)| (word ^ on ^ flip) & counted != 0)
                     {
                         return None;
                     }

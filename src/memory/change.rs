@@ -60,7 +60,7 @@ impl Change {
 
 impl Memory {
     pub(super) fn delta(&self, edit: Edit, net: NetChange) -> Change {
-        let written = Written { revision: self.revision + 1, items: self.items.size_after(&edit).0 };
+        let written = Written { revision: self.revision + 1, items: self.items.count_after(&edit) };
         let removed_ids = edit.removed.iter().map(|&slot| self.items.table.entries[slot].id.clone()).collect();
         Change { written, body: Body::Delta(Box::new(Delta { edit, removed_ids, net })) }
     }

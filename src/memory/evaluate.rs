@@ -67,14 +67,16 @@ impl Memory {
                     self.damage(slot, flips, lesion, &mut random)
                 };
                 let mut slots = trials.iter().map(|&(_, slot)| slot);
+                let mut results = Vec::with_capacity(trials.len());
                 self.ask(&trials.iter().map(damaged).collect::<Vec<_>>(), &asking, |question, ranking, settled| {
                     let slot = slots.next().expect("one answer a trial");
                     let exact = settled.is_some_and(|settled| {
-                        self.judge(&settled, |side| side == judged, question.lost()).is_item(slot)
+                        self.judge(settled, |side| side == judged, question.lost()).is_item(slot)
                     });
                     let survives = question.lost[judged as usize].len() < self.spec.shape.side(judged).count;
-                    [exact && survives, ranking.winner().is_some_and(|(winner, _)| winner == slot)]
-                })
+                    results.push([exact && survives, ranking.winner().is_some_and(|(winner, _)| winner == slot)]);
+                });
+                results
             });
             let share =
                 |measure: usize| results.iter().filter(|result| result[measure]).count() as f64 / repeats as f64;

@@ -46,6 +46,7 @@ pub struct Entry {
     pub payload: Option<Payload>,
     /// Rises with each item taught, so that a page cursor outlives changes.
     pub serial: u64,
+    id_hash: u64,
     x_hash: u64,
 }
 
@@ -99,7 +100,8 @@ impl Table {
             (None, Some(_)) => Err(no_y_layer()),
         }
         .map_err(|error| error.at("y"))?;
-        self.entries.push(Entry { id, payload, serial: 0, x_hash: self.x.with_identity(self.len(), hash) });
+        let (id_hash, x_hash) = (hash(id.as_bytes()), self.x.with_identity(self.len(), hash));
+        self.entries.push(Entry { id, payload, serial: 0, id_hash, x_hash });
         self.stamps.push(0.0);
         Ok(())
     }
@@ -155,7 +157,14 @@ pub struct Index {
 }
 
 impl Index {
+    pub fn with_capacity(rows: usize) -> Self {
+        Self { by_id: HashTable::with_capacity(rows), by_x: HashTable::with_capacity(rows) }
+    }
+
     pub fn with_id(&self, table: &Table, id: &str) -> Option<usize> {
+        if self.by_id.is_empty() {
+            return None;
+        }
         self.by_id.find(hash(id.as_bytes()), |&row| &*table.entries[row as usize].id == id).map(|&row| row as usize)
     }
 
@@ -166,7 +175,7 @@ impl Index {
     }
 
     pub fn insert(&mut self, table: &Table, row: usize) {
-        let id_hash = |&row: &u32| hash(table.entries[row as usize].id.as_bytes());
+        let id_hash = |&row: &u32| table.entries[row as usize].id_hash;
         self.by_id.insert_unique(id_hash(&(row as u32)), row as u32, id_hash);
         self.by_x.insert_unique(table.entries[row].x_hash, row as u32, |&row| table.entries[row as usize].x_hash);
     }
@@ -177,7 +186,7 @@ impl Index {
     }
 
     fn remove(&mut self, table: &Table, row: usize) {
-        release(&mut self.by_id, hash(table.entries[row].id.as_bytes()), row);
+        release(&mut self.by_id, table.entries[row].id_hash, row);
         self.release_x(table, row);
     }
 }
@@ -213,7 +222,7 @@ pub struct Items {
 impl Items {
     /// From rows that are all live, with distinct ids and x.
     pub fn new(table: Table, clock: f64, next_serial: u64) -> Self {
-        let mut index = Index::default();
+        let mut index = Index::with_capacity(table.len());
         (0..table.len()).for_each(|row| index.insert(&table, row));
         let bytes = (0..table.len()).map(|row| table.bytes(row)).sum();
         Self { live: table.len(), table, clock, next_serial, index, first: 0, bytes }
@@ -277,6 +286,10 @@ impl Items {
         self.slots().take_while(move |slot| !is_kept(slot)).chain(edit.removed.iter().copied().filter(is_kept))
     }
 
+    pub fn count_after(&self, edit: &Edit) -> usize {
+        self.live - self.leaving(edit).count() + edit.added.len()
+    }
+
     /// The count and the bytes after an edit.
     pub fn size_after(&self, edit: &Edit) -> (usize, usize) {
         let (count, bytes) =
@@ -286,11 +299,11 @@ impl Items {
     }
 
     pub fn apply(&mut self, edit: Edit) {
-        let (live, bytes) = self.size_after(&edit);
-        if live == edit.added.len() {
+        if self.survivors(&edit).next().is_none() {
             *self = Self::new(edit.added, edit.clock, edit.next_serial);
             return;
         }
+        let (live, bytes) = self.size_after(&edit);
         for slot in self.leaving(&edit).collect::<Vec<_>>() {
             self.index.remove(&self.table, slot);
             self.table.stamps[slot] = f64::NEG_INFINITY;

@@ -1,5 +1,6 @@
 //! Which item a cue is recognised as: of those that the weights still hold, the most similar, then the newest.
 
+use std::cell::OnceCell;
 use std::cmp::Ordering;
 
 use super::items::is_matchable;
@@ -13,28 +14,24 @@ const MOST_TRIED: usize = 1000;
 /// The items, as one cue sees them.
 pub struct Ranking<'a> {
     memory: &'a Memory,
-    pub similarities: &'a Similarities,
+    pub similarities: &'a Similarities<'a>,
     /// Ascending slots.
     excluded: &'a [usize],
     threshold: f32,
     /// The most similar slot, held or not.
     pub nearest: Option<usize>,
+    winner: OnceCell<Option<(usize, f32)>>,
 }
 
 impl<'a> Ranking<'a> {
-    pub fn new(memory: &'a Memory, similarities: &'a Similarities, excluded: &'a [usize], threshold: f32) -> Self {
-        let (mut nearest, mut best) = (None, f32::NEG_INFINITY);
+    pub fn new(memory: &'a Memory, similarities: &'a Similarities<'a>, excluded: &'a [usize], threshold: f32) -> Self {
         let stamps = &memory.items.table.stamps;
-        for (slot, &rank) in similarities.ranks().iter().enumerate().rev() {
-            if rank > best && stamps[slot].is_finite() && excluded.binary_search(&slot).is_err() {
-                (nearest, best) = (Some(slot), rank);
-            }
-        }
-        Self { memory, similarities, excluded, threshold, nearest }
+        let nearest = similarities.best(|slot| stamps[slot].is_finite() && excluded.binary_search(&slot).is_err());
+        Self { memory, similarities, excluded, threshold, nearest, winner: OnceCell::new() }
     }
 
     fn is_similar(&self, slot: usize) -> bool {
-        self.similarities.values[slot] >= self.threshold
+        self.similarities.value(slot) >= self.threshold
     }
 
     fn accepts(&self, slot: usize, strength: f32) -> bool {
@@ -44,24 +41,23 @@ impl<'a> Ranking<'a> {
 
     /// The best `count` of the slots that pass `test`, best first.
     fn best(&self, count: usize, test: impl Fn(usize) -> bool) -> Vec<usize> {
-        let ranks = self.similarities.ranks();
-        let order = |a: &usize, b: &usize| ranks[*b].partial_cmp(&ranks[*a]).unwrap_or(Ordering::Equal).then(b.cmp(a));
-        let mut slots: Vec<usize> = self
-            .memory
-            .items
-            .slots()
-            .filter(|&slot| test(slot) && self.excluded.binary_search(&slot).is_err())
-            .collect();
-        if count < slots.len() {
-            slots.select_nth_unstable_by(count, order);
-            slots.truncate(count);
+        let open = self.memory.items.slots().filter(|&slot| test(slot) && self.excluded.binary_search(&slot).is_err());
+        let mut ranked: Vec<(f32, usize)> = open.map(|slot| (self.similarities.rank(slot), slot)).collect();
+        let order = |a: &(f32, usize), b: &(f32, usize)| b.partial_cmp(a).unwrap_or(Ordering::Equal);
+        if count < ranked.len() {
+            ranked.select_nth_unstable_by(count, order);
+            ranked.truncate(count);
         }
-        slots.sort_unstable_by(order);
-        slots
+        ranked.sort_unstable_by(order);
+        ranked.into_iter().map(|(_, slot)| slot).collect()
     }
 
     /// The matching slot and its strength.
     pub fn winner(&self) -> Option<(usize, f32)> {
+        *self.winner.get_or_init(|| self.find_winner())
+    }
+
+    fn find_winner(&self) -> Option<(usize, f32)> {
         let held = |slot: usize| {
             Some((slot, self.memory.strength(slot))).filter(|&(slot, strength)| self.accepts(slot, strength))
         };
@@ -90,7 +86,7 @@ impl<'a> Ranking<'a> {
             y: table.y.as_ref().and_then(value),
             payload: table.entries[slot].payload.clone(),
             retention: self.memory.items.retention(slot),
-            similarity: self.similarities.values[slot],
+            similarity: self.similarities.value(slot),
             strength,
             accepted: None,
         }

@@ -1,7 +1,5 @@
 //! Answering cues: the network's state and the match.
 
-use std::borrow::Cow;
-
 use super::attractor::Judge;
 use super::items::no_y_layer;
 use super::limits::check_reply;
@@ -12,11 +10,11 @@ use super::{
 };
 use crate::error::{Error, Result};
 use crate::layers::{Notation, Query};
-use crate::linalg::{Pick, Probe, set_bits};
+use crate::linalg::{Few, Pick, Probe, set_bits};
 use crate::models::{self, Cue, Recall, Settled, Side, in_blocks};
 
 /// Similarities held at once, as cues × items: many where a matrix product computes them, else what stays in the cache.
-const MOST_BY_PRODUCT: usize = 1 << 23;
+const MOST_BY_PRODUCT: usize = 1 << 22;
 const MOST_BY_SCAN: usize = 1 << 17;
 
 /// A cue that has been read.
@@ -44,7 +42,11 @@ impl Memory {
     pub fn recall(&self, request: &RecallRequest) -> Result<RecallReply> {
         let asking = self.check_options(request.options(), 1, self.recall_work(request))?;
         let question = self.question(request.x.as_ref(), request.y.as_ref())?;
-        Ok(self.reply(&[question], &asking).remove(0))
+        let mut reply = RecallReply::default();
+        self.ask(&[question], &asking, |question, ranking, settled| {
+            reply = self.reply(question, ranking, settled, &asking.options);
+        });
+        Ok(reply)
     }
 
     /// Recalls many cues, with matrix products and on all cores.
@@ -55,7 +57,14 @@ impl Memory {
             let read = |&(at, cue): &(usize, &super::Cue)| {
                 self.question(cue.x.as_ref(), cue.y.as_ref()).map_err(|error| error.at(at).at("cues"))
             };
-            vec![cues.iter().map(read).collect::<Result<Vec<_>>>().map(|questions| self.reply(&questions, &asking))]
+            let answer = |questions: Vec<Question>| {
+                let mut replies = Vec::with_capacity(questions.len());
+                self.ask(&questions, &asking, |question, ranking, settled| {
+                    replies.push(self.reply(question, ranking, settled, &asking.options));
+                });
+                replies
+            };
+            vec![cues.iter().map(read).collect::<Result<_>>().map(answer)]
         });
         let mut results = Vec::with_capacity(cues.len());
         for block in blocks {
@@ -121,73 +130,62 @@ impl Memory {
     }
 
     /// Ranks the items and runs the network for each question, and hands both to `answer`.
-    pub(super) fn ask<R>(
+    pub(super) fn ask(
         &self,
         questions: &[Question],
         asking: &Asking,
-        mut answer: impl FnMut(&Question, &Ranking, Option<Settled>) -> R,
-    ) -> Vec<R> {
-        let options = &asking.options;
-        let mut answers = Vec::with_capacity(questions.len());
-        let has_floats = [Some(self.spec.x), self.spec.y]
-            .iter()
-            .flatten()
-            .any(|layer| matches!(layer.kind, Kind::Real | Kind::Embedding));
-        let at_once = (if has_floats { MOST_BY_PRODUCT } else { MOST_BY_SCAN } / self.items.table.len().max(1)).max(1);
-        for questions in questions.chunk_by(|a, b| a.side == b.side).flat_map(|questions| questions.chunks(at_once)) {
-            let column = self.items.table.column(questions[0].side);
-            let threshold =
-                options.threshold.map_or(column.layer.kind.default_threshold(), |threshold| threshold as f32);
-            let queries: Vec<&Query> = questions.iter().map(|question| &question.query).collect();
-            let similarities = column.compare(
-                &queries,
-                &self.items.table.stamps,
-                if options.top_k.is_some() { 0.0 } else { threshold },
-            );
-            let rankings: Vec<Ranking> = similarities
-                .iter()
-                .map(|similarities| Ranking::new(self, similarities, &asking.excluded, threshold))
-                .collect();
-            let has_state = self.shows(Side::X) || self.shows(Side::Y);
-            let mut states =
-                if has_state { self.settle(questions, &rankings, options) } else { Vec::new() }.into_iter();
-            answers.extend(
-                questions.iter().zip(&rankings).map(|(question, ranking)| answer(question, ranking, states.next())),
-            );
+        mut answer: impl FnMut(&Question, &Ranking, Option<&Settled>),
+    ) {
+        let (options, table) = (&asking.options, &self.items.table);
+        let has_state = self.shows(Side::X) || self.shows(Side::Y);
+        for questions in questions.chunk_by(|a, b| a.side == b.side) {
+            let column = table.column(questions[0].side);
+            let kind = column.layer.kind;
+            let threshold = options.threshold.map_or(kind.default_threshold(), |threshold| threshold as f32);
+            let least = if options.top_k.is_some() { 0.0 } else { threshold };
+            let most = if matches!(kind, Kind::Real | Kind::Embedding) { MOST_BY_PRODUCT } else { MOST_BY_SCAN };
+            for questions in questions.chunks((most / table.len().max(1)).max(1)) {
+                let similarities =
+                    column.compare(questions.iter().map(|question| &question.query), &table.stamps, least);
+                let rank = |similarities| Ranking::new(self, similarities, &asking.excluded, threshold);
+                let rankings: Few<Ranking> = similarities.iter().map(rank).collect();
+                let states = if has_state { self.settle(questions, &rankings, options) } else { Few::default() };
+                for (at, (question, ranking)) in questions.iter().zip(rankings.iter()).enumerate() {
+                    answer(question, ranking, states.get(at));
+                }
+            }
         }
-        answers
     }
 
-    fn settle(&self, questions: &[Question], rankings: &[Ranking], options: &RecallOptions) -> Vec<Settled> {
+    fn settle(&self, questions: &[Question], rankings: &[Ranking], options: &RecallOptions) -> Few<Settled> {
         let side = questions[0].side;
         let column = self.items.table.column(side);
         // A typo changes much of a short text's code, so once it is recognised the network gets the item's own.
         let is_hashed = !column.layer.kind.is_pattern() && !column.layer.is_graded();
-        let probes = questions.iter().zip(rankings).map(|(question, ranking)| {
-            let probe = match is_hashed.then(|| ranking.winner()).flatten() {
-                Some((slot, _)) => Cow::Owned(Probe::new(column.codes.row(slot).to_vec(), column.codes.units())),
-                None => column.probe(&question.query),
-            };
-            let clamped: Vec<Pick> = if options.clamp {
-                set_bits(&probe.known).map(|unit| (unit as u32, probe.values[unit])).collect()
-            } else {
-                Vec::new()
-            };
-            (probe, clamped)
+        let hashed = questions.iter().zip(rankings).take_while(|_| is_hashed).map(|(question, ranking)| {
+            let code = ranking.winner().map(|(slot, _)| column.codes.row(slot).to_vec());
+            Probe::new(code.unwrap_or_else(|| column.hash(&question.query)), column.codes.units())
         });
-        let probes: Vec<_> = probes.collect();
+        let hashed: Vec<Probe> = hashed.collect();
+        let probe = |index: usize| hashed.get(index).or(questions[index].query.probe.as_ref()).expect("one is there");
+        let known = |probe: &Probe| set_bits(&probe.known).map(|unit| (unit as u32, probe.values[unit])).collect();
+        let clamped: Vec<Vec<Pick>> =
+            (0..questions.len()).take_while(|_| options.clamp).map(probe).map(known).collect();
+        // Comparing a pattern with the items has found its overlaps with their codes, which `modern` needs.
+        let needs_overlaps = !self.spec.has_weights();
+        let overlaps = if needs_overlaps && is_hashed { column.codes.overlaps(hashed.iter()) } else { Few::default() };
         let cue = |index: usize| {
-            let ((probe, clamped), lost) = (&probes[index], questions[index].lost());
+            let lost = questions[index].lost();
             Cue {
-                probe,
-                pins: [if options.clamp { clamped } else { lost[side as usize] }, lost[side.other() as usize]],
+                probe: probe(index),
+                pins: [clamped.get(index).map_or(lost[side as usize], Vec::as_slice), lost[side.other() as usize]],
                 nearest: rankings[index].nearest,
-                overlaps: rankings[index].similarities.overlaps.as_ref(),
+                overlaps: if is_hashed { overlaps.get(index) } else { rankings[index].similarities.overlaps() },
             }
         };
         self.network().recall(&Recall {
             side,
-            cues: &(0..questions.len()).map(cue).collect::<Vec<_>>(),
+            cues: &(0..questions.len()).map(cue).collect::<Few<_>>(),
             options: &models::Options {
                 dynamics: options.dynamics,
                 max_steps: options.max_steps,
@@ -207,37 +205,44 @@ impl Memory {
         self.judge(settled, |side| !(skips_cue && side == question.side), question.lost())
     }
 
-    fn reply(&self, questions: &[Question], asking: &Asking) -> Vec<RecallReply> {
-        let RecallOptions { patterns, top_k, trace, .. } = asking.options;
-        self.ask(questions, asking, |question, ranking, settled| {
-            let mut reply = RecallReply {
-                matched: ranking.winner().map(|(slot, strength)| ranking.describe(slot, strength, patterns)),
-                candidates: top_k.map(|count| ranking.candidates(count, patterns)),
-                ..RecallReply::default()
-            };
-            let Some(settled) = settled else { return reply };
-            let (kind, slot) = self.judge_recalled(question, &settled).attractor(ranking.nearest);
-            reply.attractor =
-                Some(Attractor { kind, id: slot.map(|slot| String::from(&*self.items.table.entries[slot].id)) });
-            (reply.steps, reply.stopped, reply.energy) =
-                (Some(settled.steps), Some(settled.stopped), settled.last.energy.map(|energy| energy + 0.0));
+    fn reply(
+        &self,
+        question: &Question,
+        ranking: &Ranking,
+        settled: Option<&Settled>,
+        &RecallOptions { patterns, top_k, trace, .. }: &RecallOptions,
+    ) -> RecallReply {
+        let matched = ranking.winner().map(|(slot, strength)| ranking.describe(slot, strength, patterns));
+        let candidates = top_k.map(|count| ranking.candidates(count, patterns));
+        let Some(settled) = settled else { return RecallReply { matched, candidates, ..RecallReply::default() } };
+        let (kind, slot) = self.judge_recalled(question, settled).attractor(ranking.nearest);
 
-            let layer = |side: Side| &self.items.table.column(side).layer;
-            let notation = |side: Side| -> Option<Notation> {
-                let cued = question.query.notation;
-                (patterns && self.shows(side)).then(|| {
-                    if side == question.side { cued } else { cued.on_layer(layer(side), layer(question.side).size) }
-                })
-            };
-            [reply.x, reply.y] =
-                [Side::X, Side::Y].map(|side| Some(layer(side).write(settled.state(side), notation(side)?)));
-            let step = |state: &models::State| {
-                let [x, y] = [Side::X, Side::Y]
-                    .map(|side| Some(layer(side).write_unrounded(&state.sides[side as usize], notation(side)?)));
-                TraceStep { x, y, energy: state.energy }
-            };
-            reply.trace = trace.then(|| settled.trace.iter().map(step).collect());
-            reply
-        })
+        let layer = |side: Side| &self.items.table.column(side).layer;
+        let notation = |side: Side| -> Option<Notation> {
+            let cued = question.query.notation;
+            (patterns && self.shows(side)).then(|| {
+                if side == question.side { cued } else { cued.on_layer(layer(side), layer(question.side).size) }
+            })
+        };
+        let unrounded = |state: &models::State, side: Side| {
+            Some(layer(side).write_unrounded(&state.sides[side as usize], notation(side)?))
+        };
+        let last = |side: Side| match layer(side).kind {
+            Kind::Real => unrounded(&settled.last, side),
+            _ => Some(layer(side).write_signs(settled.on(side), notation(side)?)),
+        };
+        let step =
+            |state| TraceStep { x: unrounded(state, Side::X), y: unrounded(state, Side::Y), energy: state.energy };
+        RecallReply {
+            x: last(Side::X),
+            y: last(Side::Y),
+            steps: Some(settled.steps),
+            stopped: Some(settled.stopped),
+            attractor: Some(Attractor { kind, id: slot.map(|slot| String::from(&*self.items.table.entries[slot].id)) }),
+            energy: settled.last.energy.map(|energy| energy + 0.0),
+            matched,
+            candidates,
+            trace: trace.then(|| settled.trace.iter().map(step).collect()),
+        }
     }
 }

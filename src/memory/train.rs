@@ -8,16 +8,14 @@ use super::items::{Edit, Index, Table, is_kept, is_matchable, is_young};
 use super::limits::product;
 use super::{Change, Memory, Net, PairOutcome, TrainReply, TrainRequest, schedule};
 use crate::error::{Error, ErrorKind, Result, quoted};
-use crate::linalg::{Row, pack};
 use crate::models::bhm::{Bhm, Course, Lesson, Trained, needs_one_way};
 use crate::models::{Derived, Network, Pair, Role, Settled, Side, decide};
 
 /// The schedule of trials is held in memory.
 const MOST_TRIALS: u64 = 10_000_000;
 
-/// A request's pairs, checked and in its order.
+/// What is known of a request's pairs beside their values, in its order.
 struct Batch {
-    table: Table,
     betas: Vec<f64>,
     /// For each pair, the later one that has the same x.
     superseded_by: Vec<Option<usize>>,
@@ -37,12 +35,13 @@ struct Outcome {
 impl Memory {
     pub fn plan_train(&self, request: &TrainRequest) -> Result<(Change, TrainReply)> {
         self.check_training(request)?;
-        let mut batch = self.read_batch(request)?;
+        let (batch, mut taught) = self.read_batch(request)?;
         let trials = schedule::trials(request);
         let clock;
-        (clock, batch.table.stamps) = schedule::stamps(self.items.clock, &batch.betas, &trials);
-        let edit = self.edit(&batch, clock);
+        (clock, taught.stamps) = schedule::stamps(self.items.clock, &batch.betas, &trials);
+        let (edit, unsorted) = self.edit(&batch, taught, clock);
         self.check_room(request, &edit)?;
+        let taught = unsorted.as_ref().unwrap_or(&edit.added);
 
         let table = &self.items.table;
         let is_watched = request.epochs.is_none() && self.spec.has_weights();
@@ -53,7 +52,7 @@ impl Memory {
             .collect();
         watched.reverse();
         let older = watched.iter().map(|&slot| table.pair(slot, clock));
-        let pairs: Vec<Pair> = older.chain((0..batch.table.len()).map(|row| batch.table.pair(row, clock))).collect();
+        let pairs: Vec<Pair> = older.chain((0..taught.len()).map(|row| taught.pair(row, clock))).collect();
         let outcome = match &self.net {
             Net::Learned(network) => {
                 self.train_learned(network, &batch, &edit, &pairs, request.epochs.map(|_| &trials[..]))
@@ -68,7 +67,7 @@ impl Memory {
             revision: self.revision + 1,
             trials: trials.len() as u64,
             lost: self.recalled_now(&failing),
-            pairs: self.pair_outcomes(batch, learned, clock),
+            pairs: self.pair_outcomes(batch, taught, learned, clock),
             errors: request.epochs.map(|_| outcome.errors),
         };
         Ok((self.delta(edit, outcome.net), reply))
@@ -105,16 +104,16 @@ impl Memory {
         self.limits.check_work(self.train_work(request), "send fewer pairs or epochs at a time")
     }
 
-    fn read_batch(&self, request: &TrainRequest) -> Result<Batch> {
+    fn read_batch(&self, request: &TrainRequest) -> Result<(Batch, Table)> {
         let count = request.pairs.len();
+        let mut table = Table::new(&self.spec);
         let mut batch = Batch {
-            table: Table::new(&self.spec),
             betas: Vec::with_capacity(count),
             superseded_by: vec![None; count],
             replaced: vec![Vec::new(); count],
             removed: Vec::new(),
         };
-        let (mut index, mut removed) = (Index::default(), HashSet::new());
+        let (mut index, mut removed) = (Index::with_capacity(count), HashSet::new());
         for (row, pair) in request.pairs.iter().enumerate() {
             let at_pair = |error: Error| error.at(row).at("pairs");
             let beta = pair.beta.or(request.beta).unwrap_or(self.spec.beta);
@@ -124,7 +123,7 @@ impl Memory {
                 Some(id) => id.as_str().into(),
                 None => (&*uuid::Uuid::new_v4().hyphenated().encode_lower(&mut [0; 36])).into(),
             };
-            if let Some(first) = index.with_id(&batch.table, &id) {
+            if let Some(first) = index.with_id(&table, &id) {
                 return Err(at_pair(
                     Error::invalid(format!(
                         "the id {} is also that of pair {first}, but each needs its own",
@@ -134,36 +133,38 @@ impl Memory {
                 ));
             }
             let with_same_id = self.items.with_id(&id);
-            batch
-                .table
-                .push(id, &pair.x, pair.y.as_ref(), pair.payload.clone(), self.limits.text_bytes)
-                .map_err(at_pair)?;
-            for slot in with_same_id.into_iter().chain(self.items.with_x(&batch.table, row)) {
+            table.push(id, &pair.x, pair.y.as_ref(), pair.payload.clone(), self.limits.text_bytes).map_err(at_pair)?;
+            for slot in with_same_id.into_iter().chain(self.items.with_x(&table, row)) {
                 if removed.insert(slot) {
                     batch.replaced[row].push(self.items.table.entries[slot].id.to_string());
                 }
             }
-            if let Some(earlier) = index.with_x(&batch.table, &batch.table, row) {
+            if let Some(earlier) = index.with_x(&table, &table, row) {
                 batch.superseded_by[earlier] = Some(row);
-                batch.replaced[row].push(batch.table.entries[earlier].id.to_string());
-                index.release_x(&batch.table, earlier);
+                batch.replaced[row].push(table.entries[earlier].id.to_string());
+                index.release_x(&table, earlier);
             }
-            index.insert(&batch.table, row);
+            index.insert(&table, row);
         }
         batch.removed.extend(removed);
         batch.removed.sort_unstable();
-        Ok(batch)
+        Ok((batch, table))
     }
 
-    fn edit(&self, batch: &Batch, clock: f64) -> Edit {
-        let stamps = &batch.table.stamps;
-        let mut rows: Vec<usize> = (0..stamps.len())
-            .filter(|&row| batch.superseded_by[row].is_none() && is_kept(stamps[row], clock))
-            .collect();
-        rows.sort_by(|&a, &b| stamps[a].total_cmp(&stamps[b]));
-        let mut added = batch.table.select(rows.into_iter());
+    /// The edit, and `taught` back unless the edit adds just its rows, in their order.
+    fn edit(&self, batch: &Batch, taught: Table, clock: f64) -> (Edit, Option<Table>) {
+        let stamps = &taught.stamps;
+        let is_added = |row: &usize| batch.superseded_by[*row].is_none() && is_kept(stamps[*row], clock);
+        let (mut added, unsorted) = if (0..stamps.len()).all(|row| is_added(&row)) && stamps.is_sorted() {
+            (taught, None)
+        } else {
+            let mut rows: Vec<usize> = (0..stamps.len()).filter(is_added).collect();
+            rows.sort_by(|&a, &b| stamps[a].total_cmp(&stamps[b]));
+            (taught.select(rows.into_iter()), Some(taught))
+        };
         added.entries.iter_mut().zip(self.items.next_serial..).for_each(|(entry, serial)| entry.serial = serial);
-        Edit { clock, removed: batch.removed.clone(), next_serial: self.items.next_serial + added.len() as u64, added }
+        let next_serial = self.items.next_serial + added.len() as u64;
+        (Edit { clock, removed: batch.removed.clone(), next_serial, added }, unsorted)
     }
 
     fn check_room(&self, request: &TrainRequest, edit: &Edit) -> Result<()> {
@@ -193,7 +194,7 @@ impl Memory {
         pairs: &[Pair],
         schedule: Option<&[u32]>,
     ) -> Outcome {
-        let (older, new) = pairs.split_at(pairs.len() - batch.table.len());
+        let (older, new) = pairs.split_at(pairs.len() - batch.betas.len());
         let lesson = |row: usize| Lesson {
             pair: new[row],
             beta: batch.betas[row],
@@ -206,7 +207,7 @@ impl Memory {
             None => self.teach(network, &lessons, older, after.clone(), false),
         };
         let unrehearsed = std::iter::repeat_n(None, pairs.len() - verdicts.len());
-        let recalled = decide(pairs, unrehearsed.chain(verdicts).collect(), |doubtful| {
+        let recalled = decide(pairs, unrehearsed.chain(verdicts.iter().copied()), |doubtful| {
             recalls(update.network(network), doubtful, after)
         });
         update.prepare(network);
@@ -288,18 +289,18 @@ impl Memory {
             .collect()
     }
 
-    fn pair_outcomes(&self, batch: Batch, recalled: &[bool], clock: f64) -> Vec<PairOutcome> {
-        let Batch { table, superseded_by, replaced, .. } = batch;
+    fn pair_outcomes(&self, batch: Batch, table: &Table, recalled: &[bool], clock: f64) -> Vec<PairOutcome> {
+        let Batch { superseded_by, replaced, .. } = batch;
         // Where the answer is an item and not a state, a pair that has no item cannot come back.
         let needs_item = self.spec.shape.side(Side::Y).role == Role::Code || !self.spec.has_weights();
         let mut heirs: Vec<usize> = (0..table.len()).collect();
         (0..table.len()).rev().for_each(|row| heirs[row] = superseded_by[row].map_or(row, |later| heirs[later]));
         let has_item = |row: usize| {
             is_matchable(table.stamps[heirs[row]], clock)
-                && (heirs[row] == row || table.same_value(Side::Y, row, &table, heirs[row]))
+                && (heirs[row] == row || table.same_value(Side::Y, row, table, heirs[row]))
         };
         let outcome = |(row, replaced): (usize, Vec<String>)| PairOutcome {
-            id: table.entries[row].id.to_string(),
+            id: String::from(&*table.entries[row].id),
             learned: recalled[row] && (!needs_item || has_item(row)),
             replaced,
         };
@@ -311,12 +312,10 @@ impl Memory {
 fn recalls<'a>(network: &dyn Network, pairs: &[Pair], all: impl Iterator<Item = Pair<'a>> + Clone + Sync) -> Vec<bool> {
     let shape = network.shape();
     let sides = || shape.sides().iter().copied().filter(move |&side| shape.side(side).role == Role::Signs);
-    let words = |row: Row| if let Row::Bits { words, .. } = row { words.to_vec() } else { Vec::new() };
     let stored: OnceLock<HashSet<Vec<u64>>> = OnceLock::new();
     network.recalls(pairs, &|settled: &Settled| {
-        let stored = stored.get_or_init(|| {
-            all.clone().map(|pair| sides().flat_map(|side| words(pair.side(side))).collect()).collect()
-        });
-        stored.contains(&sides().flat_map(|side| pack(settled.state(side), |unit| unit > 0.0)).collect::<Vec<_>>())
+        let words = |pair: Pair| sides().flat_map(|side| pair.side(side).words()).copied().collect();
+        let stored = stored.get_or_init(|| all.clone().map(words).collect());
+        stored.contains(&sides().flat_map(|side| settled.on(side)).copied().collect::<Vec<_>>())
     })
 }

@@ -3,8 +3,10 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
+use smallvec::SmallVec;
+
 use super::Side;
-use crate::linalg::{Base, Matrix, Patterns, Probe, Row, dot, map_pairs, vectorized, zeros};
+use crate::linalg::{Base, Few, Job, Matrix, Patterns, Row, Signs, dot, map_pairs, vectorized, zeros};
 
 pub enum Coupling {
     /// One row a unit of x.
@@ -30,17 +32,17 @@ impl Factors {
     }
 
     /// Each state against each pattern of a side.
-    fn overlaps(&self, side: Side, states: &Matrix) -> Matrix {
+    fn overlaps(&self, side: Side, jobs: &mut [Job]) {
         let patterns = self.side(side);
         let Some(signs) = self.signs.get(side as usize).or(self.signs.first()) else {
-            return states.times_transposed(patterns, 0);
+            return patterns.dots_of_many(0..patterns.rows(), jobs);
         };
-        let mut overlaps = Matrix::zeros(states.rows(), patterns.rows());
-        for (out, state) in overlaps.iter_mut().zip(states.iter()) {
-            let probe = Probe::new(state.to_vec(), states.columns());
-            out[..patterns.rows()].copy_from_slice(&signs.overlaps(&[&probe])[0].dots);
+        for (overlaps, state) in jobs {
+            match Signs::of(state) {
+                Some(state) => signs.sign_dots(overlaps, &state),
+                None => patterns.dots(0, overlaps, state),
+            }
         }
-        overlaps
     }
 
     fn weigh(&self, overlaps: &mut [f32]) {
@@ -101,15 +103,23 @@ impl Coupling {
         self
     }
 
-    /// The fields on the other side, for each row of `states`.
-    pub fn fields(&self, from: Side, states: &Matrix) -> Matrix {
+    /// For each `(fields, state)`, the fields that the state gives the other side.
+    pub fn fields(&self, from: Side, jobs: &mut [Job]) {
+        jobs.iter_mut().for_each(|(fields, _)| fields.fill(0.0));
         match self {
-            Self::Dense(weights) if from == Side::X => states.times(weights),
-            Self::Dense(weights) => states.times_transposed(weights, 0),
+            Self::Dense(weights) if from == Side::X => weights.add_rows_to_many(0, jobs),
+            Self::Dense(weights) => weights.dots_of_many(0..weights.rows(), jobs),
             Self::Factored(factors) => {
-                let mut overlaps = factors.overlaps(from, states);
-                overlaps.iter_mut().for_each(|overlaps| factors.weigh(overlaps));
-                overlaps.times(factors.side(from.other()))
+                let count = factors.x.rows();
+                let mut overlaps = SmallVec::<[f32; 32]>::from_elem(0.0, jobs.len() * count);
+                let mut rest = &mut overlaps[..];
+                let mut next = || rest.split_off_mut(..count).expect("there is room for each job");
+                let mut steps: Few<Job> = jobs.iter().map(|&(_, state)| (next(), state)).collect();
+                factors.overlaps(from, &mut steps);
+                steps.iter_mut().for_each(|(overlaps, _)| factors.weigh(overlaps));
+                let mut steps =
+                    steps.zip_map(jobs.iter_mut(), |(overlaps, _), (fields, _)| (&mut **fields, &*overlaps));
+                factors.side(from.other()).add_rows_to_many(0, &mut steps);
             }
         }
     }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use twox_hash::XxHash3_64;
 
 use super::{Shape, Side, Stored, largest_gap};
-use crate::linalg::{Overlaps, Pick, Probe, map_pairs, vectorized, zeros};
+use crate::linalg::{Few, Overlaps, Pick, Probe, Words, pack, vectorized, zeros};
 
 /// A state that moves no further than this in a step is stable.
 const STILL: f32 = 1e-4;
@@ -51,7 +51,7 @@ pub struct Cue<'a> {
     pub pins: [&'a [Pick]; 2],
     /// The slot of the most similar stored pair, which only saves work.
     pub nearest: Option<usize>,
-    pub overlaps: Option<&'a Overlaps>,
+    pub overlaps: Option<&'a Overlaps<'a>>,
 }
 
 impl<'a> Cue<'a> {
@@ -81,6 +81,8 @@ pub struct State {
 #[derive(Debug, Clone)]
 pub struct Settled {
     pub last: State,
+    /// The units of x and of y that are above zero.
+    on: [Words; 2],
     pub steps: usize,
     pub stopped: Stopped,
     pub trace: Vec<State>,
@@ -91,6 +93,10 @@ pub struct Settled {
 impl Settled {
     pub fn state(&self, side: Side) -> &[f32] {
         &self.last.sides[side as usize]
+    }
+
+    pub fn on(&self, side: Side) -> &[u64] {
+        &self.on[side as usize]
     }
 }
 
@@ -103,7 +109,9 @@ pub struct Run<'a, T> {
     /// What the model carries from step to step.
     pub carried: T,
     index: usize,
-    /// The cued side one and two steps ago.
+    pub steps: usize,
+    stopped: Stopped,
+    /// The cued side one and two steps ago. Empty while that is the cue.
     before: Vec<f32>,
     earlier: Vec<f32>,
     visited: Vec<u64>,
@@ -111,21 +119,24 @@ pub struct Run<'a, T> {
 }
 
 impl<T> Run<'_, T> {
-    /// Sets a layer from its activation, and then its pinned units.
+    /// Sets a layer from its activation, and then its pinned units. Returns false if that changed nothing.
     #[inline(always)]
-    pub fn update(&mut self, layer: usize, activation: &[f32], transfer: impl Fn(f32, f32) -> f32) {
-        vectorized(
+    pub fn update(&mut self, layer: usize, activation: &[f32], transfer: impl Fn(f32, f32) -> f32) -> bool {
+        let units = &mut self.layers[layer][..];
+        let changes = vectorized(
             #[inline(always)]
-            || {
-                map_pairs(
-                    &mut self.layers[layer],
-                    activation,
-                    #[inline(always)]
-                    |unit, activation| transfer(activation, unit),
-                )
+            move || {
+                let (mut changes, activation) = (0, &activation[..units.len()]);
+                for at in 0..units.len() {
+                    let (before, unit) = (units[at], transfer(activation[at], units[at]));
+                    units[at] = unit;
+                    changes += u32::from(unit != before);
+                }
+                changes
             },
         );
         self.pin(layer);
+        changes != 0
     }
 
     pub fn pin(&mut self, layer: usize) {
@@ -134,13 +145,15 @@ impl<T> Run<'_, T> {
 
     /// Whether this step has changed the cued side.
     pub fn moved(&self) -> bool {
+        let before = if self.before.is_empty() { &self.cue.probe.values } else { &self.before };
         vectorized(
             #[inline(always)]
-            || largest_gap(&self.layers[0], &self.before) > STILL,
+            || largest_gap(&self.layers[0], before) > STILL,
         )
     }
 
-    fn has_cycled(&mut self, steps: usize) -> bool {
+    fn has_cycled(&mut self) -> bool {
+        let steps = self.steps;
         // Most runs end within a few steps, and most cycles have two states, so hashing can wait.
         let earlier = if steps == 2 { &self.cue.probe.values } else { &self.earlier };
         if steps >= 2 && self.layers[0] == *earlier {
@@ -173,7 +186,7 @@ pub fn iterate<'a, T: Default>(
     max_steps: usize,
     one_way: bool,
     mut step: impl FnMut(&mut [Run<'a, T>]),
-) -> Vec<Settled> {
+) -> Few<Settled> {
     let start = |(index, cue): (usize, &'a Cue<'a>)| Run {
         cue,
         layers: [
@@ -183,6 +196,8 @@ pub fn iterate<'a, T: Default>(
         energy: None,
         carried: T::default(),
         index,
+        steps: 0,
+        stopped: Stopped::Limit,
         before: Vec::new(),
         earlier: Vec::new(),
         visited: Vec::new(),
@@ -192,28 +207,38 @@ pub fn iterate<'a, T: Default>(
         sides: if recall.side == Side::X { [cued, other] } else { [other, cued] },
         energy,
     };
-    let mut runs: Vec<Run<T>> = recall.cues.iter().enumerate().map(start).collect();
-    let mut settled: Vec<Option<Settled>> = vec![None; runs.len()];
-    let mut steps = 0;
-    while !runs.is_empty() {
-        runs.iter_mut().for_each(|run| run.before.clone_from(&run.layers[0]));
-        step(&mut runs);
-        steps += 1;
-        runs.retain_mut(|run| {
+    let mut runs: Few<Run<T>> = recall.cues.iter().enumerate().map(start).collect();
+    // Those from here on have stopped.
+    let mut moving = runs.len();
+    while moving > 0 {
+        step(&mut runs[..moving]);
+        for at in (0..moving).rev() {
+            let run = &mut runs[at];
+            run.steps += 1;
             if recall.options.trace {
                 run.trace.push(state(run.layers.clone(), run.energy));
             }
-            let stopped = match () {
+            run.stopped = match () {
                 () if one_way => Stopped::Limit,
                 () if !run.moved() => Stopped::Stable,
-                () if run.has_cycled(steps) => Stopped::Cycle,
-                () if steps >= max_steps => Stopped::Limit,
-                () => return true,
+                () if run.has_cycled() => Stopped::Cycle,
+                () if run.steps >= max_steps => Stopped::Limit,
+                () => {
+                    run.before.clone_from(&run.layers[0]);
+                    continue;
+                }
             };
-            let last = state(std::mem::take(&mut run.layers), run.energy);
-            settled[run.index] = Some(Settled { last, steps, stopped, trace: std::mem::take(&mut run.trace), one_way });
-            false
-        });
+            moving -= 1;
+            if at != moving {
+                runs.swap(at, moving);
+            }
+        }
     }
-    settled.into_iter().map(|settled| settled.expect("every run stops")).collect()
+    runs.sort_unstable_by_key(|run| run.index);
+    let settled = |run: &mut Run<T>| {
+        let last = state(std::mem::take(&mut run.layers), run.energy);
+        let on = [pack(&last.sides[0]), pack(&last.sides[1])];
+        Settled { last, on, steps: run.steps, stopped: run.stopped, trace: std::mem::take(&mut run.trace), one_way }
+    };
+    runs.iter_mut().map(settled).collect()
 }

@@ -1,5 +1,7 @@
 //! Hopfield's network: a zero diagonal, +1 for a zero field, and energy −½ sᵀWs + θᵀs.
 
+use std::borrow::Cow;
+
 use rand::SeedableRng;
 use rand::rngs::ChaCha8Rng;
 use rand::seq::SliceRandom;
@@ -7,7 +9,7 @@ use rand::seq::SliceRandom;
 use super::coupling::Coupling;
 use super::dynamics::{MOST_STEPS, Run, iterate};
 use super::{Dynamics, Network, Pair, Recall, Settled, Shape, Side, Stored, in_blocks, precise_dot, strength};
-use crate::linalg::{Matrix, Pick, Row, bit, dot, fold_pairs, map_pairs, vectorized, zeros};
+use crate::linalg::{Few, Job, Matrix, Pick, Row, bit, dot, fold_pairs, map_pairs, vectorized, zeros};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Rule {
@@ -133,60 +135,79 @@ impl Hopfield {
         (1e-5 * self.gain()).min(0.25)
     }
 
-    /// States as the weights see them: 0/1 under the covariance rule.
-    fn activities(&self, mut states: Matrix) -> Matrix {
+    /// A state as the weights see it: 0/1 under the covariance rule.
+    fn activities<'a>(&self, state: &'a [f32]) -> Cow<'a, [f32]> {
+        let mut activities = Cow::Borrowed(state);
         if self.is_sparse() {
-            let units = self.shape.x.count;
-            states.iter_mut().flat_map(|row| &mut row[..units]).for_each(|unit| *unit = (*unit + 1.0) / 2.0);
+            activities.to_mut()[..self.shape.x.count].iter_mut().for_each(|unit| *unit = (*unit + 1.0) / 2.0);
         }
-        states
+        activities
     }
 
-    /// Ws − θ for each row.
-    fn fields(&self, activities: &Matrix) -> Matrix {
-        let mut fields = self.coupling.fields(Side::X, activities);
+    /// For each `(fields, state)`: Ws − θ.
+    fn fields(&self, jobs: &mut [Job]) {
+        if !self.is_sparse() {
+            return self.fields_of_activities(jobs);
+        }
+        let activities: Vec<_> = jobs.iter().map(|(_, state)| self.activities(state)).collect();
+        let jobs = jobs.iter_mut().zip(&activities).map(|((fields, _), activities)| (&mut **fields, &**activities));
+        self.fields_of_activities(&mut jobs.collect::<Vec<_>>());
+    }
+
+    fn fields_of_activities(&self, jobs: &mut [Job]) {
+        self.coupling.fields(Side::X, jobs);
         vectorized(
             #[inline(always)]
             || {
-                for row in 0..activities.rows() {
-                    let (fields, activities) = (fields.row_mut(row), activities.row(row));
+                for (fields, activities) in jobs {
                     let (diagonal, bias) = (&self.diagonal[..fields.len()], &self.settings.bias[..fields.len()]);
-                    for unit in 0..fields.len().min(activities.len()) {
+                    let activities = &activities[..fields.len()];
+                    for unit in 0..fields.len() {
                         fields[unit] = fields[unit] - diagonal[unit] * activities[unit] - bias[unit];
                     }
                 }
             },
         );
-        fields
     }
 
     fn is_fixed(&self, state: &[f32], fields: &[f32]) -> bool {
         let (units, tie) = (self.shape.x.count, self.tie());
+        let moves = |moved: u32, unit: f32, field: f32| moved | u32::from(unit != threshold(field, tie));
         vectorized(
             #[inline(always)]
-            || {
-                fold_pairs(&state[..units], fields, |moved, unit, field| {
-                    moved | u32::from(unit != threshold(field, tie))
-                })
-            },
-        ) == 0
+            || fold_pairs(&state[..units], fields, moves) == 0,
+        )
     }
 
-    /// Gives each run the fields and the energy of its state.
-    fn measure(&self, mut runs: Vec<&mut Run<Vec<f32>>>) {
-        let activities =
-            self.activities(Matrix::from_rows(self.shape.x.count, runs.iter().map(|run| &run.layers[0][..])));
-        for ((run, fields), state) in runs.iter_mut().zip(self.fields(&activities).iter()).zip(activities.iter()) {
-            run.energy = Some((precise_dot(state, &self.settings.bias) - precise_dot(state, fields)) / 2.0);
-            run.carried = fields.to_vec();
-        }
+    /// Gives each run the fields of its state.
+    fn measure<'a, 'cue: 'a>(&self, runs: impl Iterator<Item = &'a mut Run<'cue, Vec<f32>>>) {
+        let job = |run: &'a mut Run<Vec<f32>>| -> Job {
+            run.carried.resize(run.layers[0].len(), 0.0);
+            (&mut run.carried, &run.layers[0])
+        };
+        self.fields(&mut runs.map(job).collect::<Few<_>>());
+    }
+
+    fn energy(&self, state: &[f32], fields: &[f32]) -> f64 {
+        let state = self.activities(state);
+        (precise_dot(&state, &self.settings.bias) - precise_dot(&state, fields)) / 2.0
+    }
+
+    fn update_at_once(&self, run: &mut Run<Vec<f32>>) {
+        let (state, tie) = (&mut run.layers[0][..self.shape.x.count], self.tie());
+        // Under the covariance rule a lost unit is off, not at its pinned value.
+        let pinned: Vec<Pick> = run.cue.pins[0].iter().map(|&(unit, _)| (unit, state[unit as usize])).collect();
+        vectorized(
+            #[inline(always)]
+            || map_pairs(state, &run.carried, |_, field| threshold(field, tie)),
+        );
+        pinned.into_iter().for_each(|(unit, value)| state[unit as usize] = value);
     }
 
     fn sweep(&self, state: &mut [f32], order: impl Iterator<Item = usize>) {
         let (tie, step) = (self.tie(), if self.is_sparse() { 0.5 } else { 1.0 });
-        let activities = self.activities(Matrix::from_rows(self.shape.x.count, [&*state].into_iter()));
-        let activities = activities.row(0);
-        let mut follower = self.coupling.follow(activities);
+        let activities = self.activities(state).into_owned();
+        let mut follower = self.coupling.follow(&activities);
         for unit in order {
             let field = follower.field(unit) - self.diagonal[unit] * activities[unit] - self.settings.bias[unit];
             let change = threshold(field, tie) - state[unit];
@@ -208,60 +229,48 @@ impl Network for Hopfield {
         self.shape
     }
 
-    fn recall(&self, recall: &Recall) -> Vec<Settled> {
-        let (units, tie) = (self.shape.x.count, self.tie());
+    fn recall(&self, recall: &Recall) -> Few<Settled> {
+        let units = self.shape.x.count;
         let mut shuffled = None;
-        let mut is_first = true;
-        iterate(
-            recall,
-            self.shape,
-            recall.options.max_steps.unwrap_or(MOST_STEPS),
-            false,
-            |runs: &mut [Run<Vec<f32>>]| {
-                if std::mem::take(&mut is_first) {
-                    for run in runs.iter_mut().filter(|_| self.is_sparse()) {
-                        let unknown = (0..units).filter(|&unit| !bit(&run.cue.probe.known, unit));
-                        unknown.for_each(|unit| run.layers[0][unit] = -1.0);
-                    }
-                    self.measure(runs.iter_mut().collect());
+        let max_steps = recall.options.max_steps.unwrap_or(MOST_STEPS);
+        iterate(recall, self.shape, max_steps, false, |runs: &mut [Run<Vec<f32>>]| {
+            if runs[0].steps == 0 {
+                for run in runs.iter_mut().filter(|_| self.is_sparse()) {
+                    let unknown = (0..units).filter(|&unit| !bit(&run.cue.probe.known, unit));
+                    unknown.for_each(|unit| run.layers[0][unit] = -1.0);
                 }
-                let mut moving: Vec<_> =
-                    runs.iter_mut().filter(|run| !self.is_fixed(&run.layers[0], &run.carried)).collect();
-                if moving.is_empty() {
-                    return;
+                self.measure(runs.iter_mut());
+            }
+            let mut moving: Few<_> =
+                runs.iter_mut().filter(|run| !self.is_fixed(&run.layers[0], &run.carried)).collect();
+            if recall.options.dynamics == Some(Dynamics::Sync) {
+                moving.iter_mut().for_each(|run| self.update_at_once(run));
+            } else if !moving.is_empty() {
+                let (random, order) = shuffled
+                    .get_or_insert_with(|| (ChaCha8Rng::seed_from_u64(recall.options.seed), Vec::from_iter(0..units)));
+                order.shuffle(random);
+                for run in moving.iter_mut() {
+                    let mut pinned = vec![false; units];
+                    run.cue.pins[0].iter().for_each(|&(unit, _)| pinned[unit as usize] = true);
+                    self.sweep(&mut run.layers[0], order.iter().copied().filter(|&unit| !pinned[unit]));
                 }
-                if recall.options.dynamics == Some(Dynamics::Sync) {
-                    for run in &mut moving {
-                        // Under the covariance rule a lost unit is off, not at its pinned value.
-                        let pinned: Vec<Pick> =
-                            run.cue.pins[0].iter().map(|&(unit, _)| (unit, run.layers[0][unit as usize])).collect();
-                        vectorized(
-                            #[inline(always)]
-                            || map_pairs(&mut run.layers[0][..units], &run.carried, |_, field| threshold(field, tie)),
-                        );
-                        pinned.into_iter().for_each(|(unit, value)| run.layers[0][unit as usize] = value);
-                    }
-                } else {
-                    let (random, order) = shuffled.get_or_insert_with(|| {
-                        (ChaCha8Rng::seed_from_u64(recall.options.seed), Vec::from_iter(0..units))
-                    });
-                    order.shuffle(random);
-                    for run in &mut moving {
-                        let mut pinned = vec![false; units];
-                        run.cue.pins[0].iter().for_each(|&(unit, _)| pinned[unit as usize] = true);
-                        self.sweep(&mut run.layers[0], order.iter().copied().filter(|&unit| !pinned[unit]));
-                    }
-                }
-                self.measure(moving);
-            },
-        )
+            }
+            if !moving.is_empty() {
+                moving.iter_mut().for_each(|run| run.energy = None);
+                self.measure(moving.iter_mut().map(|run| &mut **run));
+            }
+            drop(moving);
+            for run in runs.iter_mut().filter(|run| run.energy.is_none()) {
+                run.energy = Some(self.energy(&run.layers[0], &run.carried));
+            }
+        })
     }
 
     fn strength(&self, stored: &Stored, slot: usize) -> f32 {
-        let pattern = self.activities(Row::stack(self.shape.x.count, [stored.x.row(slot)].into_iter()));
-        let mut fields = self.fields(&pattern);
-        fields.row_mut(0).iter_mut().zip(&self.settings.bias).for_each(|(field, bias)| *field += bias);
-        strength(fields.row(0), self.gain(), pattern.row(0))
+        let (pattern, mut fields) = (stored.x.row(slot).to_vec(), zeros(self.shape.x.count));
+        self.fields(&mut [(&mut fields, &pattern)]);
+        map_pairs(&mut fields, &self.settings.bias, |field, bias| field + bias);
+        strength(&fields, self.gain(), &self.activities(&pattern))
     }
 
     fn weights(&self) -> Option<(Matrix, Option<Matrix>)> {
@@ -274,7 +283,8 @@ impl Network for Hopfield {
     fn recalls(&self, pairs: &[Pair], _: &(dyn Fn(&Settled) -> bool + Sync)) -> Vec<bool> {
         in_blocks(pairs, self.shape.area().min(2 * pairs.len() * self.shape.x.count), |pairs| {
             let states = Row::stack(self.shape.x.count, pairs.iter().map(|pair| pair.x));
-            let fields = self.fields(&self.activities(states.clone()));
+            let mut fields = Matrix::zeros(pairs.len(), self.shape.x.count);
+            self.fields(&mut fields.jobs(&states));
             states.iter().zip(fields.iter()).map(|(state, fields)| self.is_fixed(state, fields)).collect()
         })
     }

@@ -2,12 +2,21 @@
 
 use super::coupling::Coupling;
 use super::dynamics::{MOST_STEPS, Run, iterate, sign_or_keep};
-use super::{Network, Pair, Recall, Settled, Shape, Side, Stored, decide, in_blocks, recalls_by_settling, strength};
-use crate::linalg::{Matrix, Row, fold_pairs};
+use super::{
+    Network, Pair, Recall, Settled, Shape, Side, Stored, decide, in_blocks, precise_dot, recalls_by_settling, strength,
+};
+use crate::linalg::{Few, Job, Matrix, Row, fold_pairs, padded, vectorized, zeros};
 
 pub struct Kosko {
     shape: Shape,
     coupling: Coupling,
+}
+
+#[derive(Default)]
+struct Flow {
+    fields: Vec<f32>,
+    /// Whether the far layer has changed. If not, it would send back what it did before.
+    returns: bool,
 }
 
 impl Kosko {
@@ -24,16 +33,29 @@ impl Kosko {
         (1e-5 * self.shape.side(from).count as f32).min(0.5)
     }
 
-    /// Updates one layer of each run from the other.
-    fn pass(&self, runs: &mut [Run<()>], from: Side, source: usize) {
-        let (units, tie) = (self.shape.side(from).count, self.tie(from));
-        let fields =
-            self.coupling.fields(from, &Matrix::from_rows(units, runs.iter().map(|run| &run.layers[source][..])));
-        for (run, fields) in runs.iter_mut().zip(fields.iter()) {
-            run.update(1 - source, fields, |field, unit| sign_or_keep(field, unit, tie));
-            if source == 1 {
-                run.energy = Some(-super::precise_dot(&run.layers[0], fields));
-            }
+    /// Gives each run the fields that layer `source` sends to the other.
+    fn send<'a, 'cue: 'a>(&self, runs: impl Iterator<Item = &'a mut Run<'cue, Flow>>, from: Side, source: usize) {
+        let width = padded(self.shape.side(from.other()).count);
+        let job = |run: &'a mut Run<Flow>| -> Job {
+            run.carried.fields.resize(width, 0.0);
+            (&mut run.carried.fields, &run.layers[source])
+        };
+        self.coupling.fields(from, &mut runs.map(job).collect::<Few<_>>());
+    }
+
+    fn round_trip(&self, runs: &mut [Run<Flow>], cued: Side) {
+        self.send(runs.iter_mut(), cued, 0);
+        for run in runs.iter_mut() {
+            let (fields, tie) = (std::mem::take(&mut run.carried.fields), self.tie(cued));
+            let changed = run.update(1, &fields, move |field, unit| sign_or_keep(field, unit, tie));
+            run.carried = Flow { fields, returns: changed || run.steps == 0 };
+        }
+        self.send(runs.iter_mut().filter(|run| run.carried.returns), cued.other(), 1);
+        for run in runs.iter_mut().filter(|run| run.carried.returns) {
+            let (fields, tie) = (std::mem::take(&mut run.carried.fields), self.tie(cued.other()));
+            run.update(0, &fields, move |field, unit| sign_or_keep(field, unit, tie));
+            run.energy = Some(-precise_dot(&run.layers[0], &fields));
+            run.carried.fields = fields;
         }
     }
 }
@@ -43,19 +65,17 @@ impl Network for Kosko {
         self.shape
     }
 
-    fn recall(&self, recall: &Recall) -> Vec<Settled> {
+    fn recall(&self, recall: &Recall) -> Few<Settled> {
         // Auto-association is the same network with each pattern on both of its layers.
         let layers = Shape { y: Some(self.shape.side(Side::Y)), ..self.shape };
-        iterate(recall, layers, recall.options.max_steps.unwrap_or(MOST_STEPS), false, |runs| {
-            self.pass(runs, recall.side, 0);
-            self.pass(runs, recall.side.other(), 1);
-        })
+        let max_steps = recall.options.max_steps.unwrap_or(MOST_STEPS);
+        iterate(recall, layers, max_steps, false, |runs| self.round_trip(runs, recall.side))
     }
 
     fn strength(&self, stored: &Stored, slot: usize) -> f32 {
-        let (pair, units) = (stored.pair(slot), self.shape.x.count);
-        let fields = self.coupling.fields(Side::X, &Row::stack(units, [pair.x].into_iter()));
-        strength(fields.row(0), units as f32, &pair.y.to_vec())
+        let mut fields = zeros(self.shape.side(Side::Y).count);
+        self.coupling.fields(Side::X, &mut [(&mut fields, &stored.x.row(slot).to_vec())]);
+        strength(&fields, self.shape.x.count as f32, &stored.y.row(slot).to_vec())
     }
 
     /// A pair that is a fixed point is recalled. Only the others need the dynamics.
@@ -65,19 +85,26 @@ impl Network for Kosko {
                 .map(|side| Row::stack(self.shape.side(side).count, pairs.iter().map(|pair| pair.side(side))));
             let mut is_fixed = vec![true; pairs.len()];
             for &side in self.shape.sides() {
-                let (fields, tie) = (self.coupling.fields(side, &states[side as usize]), self.tie(side));
-                let units = self.shape.side(side.other()).count;
-                for ((is_fixed, fields), target) in
-                    is_fixed.iter_mut().zip(fields.iter()).zip(states[side.other() as usize].iter())
-                {
-                    *is_fixed &=
-                        fold_pairs(&fields[..units], target, |weak, field, unit| weak | u32::from(field * unit <= tie))
-                            == 0;
-                }
+                let (targets, tie) = (&states[side.other() as usize], self.tie(side));
+                let mut fields = Matrix::zeros(pairs.len(), targets.columns());
+                self.coupling.fields(side, &mut fields.jobs(&states[side as usize]));
+                let is_weak =
+                    |weak: u32, field: f32, unit: f32| weak | u32::from((field * unit <= tie) & (unit != 0.0));
+                vectorized(
+                    #[inline(always)]
+                    || {
+                        for pair in 0..pairs.len() {
+                            is_fixed[pair] &= fold_pairs(fields.row(pair), targets.row(pair), is_weak) == 0;
+                        }
+                    },
+                );
             }
             is_fixed
         });
-        decide(pairs, is_fixed.into_iter().map(|is_fixed| is_fixed.then_some(true)).collect(), |doubtful| {
+        if !is_fixed.contains(&false) {
+            return is_fixed;
+        }
+        decide(pairs, is_fixed.iter().map(|is_fixed| is_fixed.then_some(true)), |doubtful| {
             recalls_by_settling(self, doubtful, is_stored)
         })
     }

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 pub use dynamics::{Cue, Dynamics, MOST_STEPS, Options, Recall, Settled, State, Stopped};
 
-use crate::linalg::{Matrix, PARALLEL_WORK, Patterns, Probe, Row, dot, fold_pairs, pack, saturated_dot, vectorized};
+use crate::linalg::{Few, Matrix, Patterns, Probe, Row, dot, fold_pairs, is_worth_sharing, saturated_dot, vectorized};
 
 /// An item with no more strength than this is no longer held by the weights.
 pub const LEAST_STRENGTH: f32 = 1.0 / 16.0;
@@ -67,6 +67,11 @@ impl Shape {
         if self.y.is_some() { &[Side::X, Side::Y] } else { &[Side::X] }
     }
 
+    /// The inputs and outputs of each weight matrix.
+    pub fn legs(self) -> impl Iterator<Item = (usize, usize)> {
+        self.sides().iter().map(move |&side| (self.side(side).count, self.side(side.other()).count))
+    }
+
     /// The entries of one weight matrix.
     pub fn area(&self) -> usize {
         self.x.count * self.side(Side::Y).count
@@ -111,7 +116,7 @@ impl<'a> Stored<'a> {
 pub trait Network: Send + Sync {
     fn shape(&self) -> Shape;
 
-    fn recall(&self, recall: &Recall) -> Vec<Settled>;
+    fn recall(&self, recall: &Recall) -> Few<Settled>;
 
     /// How far a stored pair's x activates its y, from −1 to 1.
     fn strength(&self, stored: &Stored, slot: usize) -> f32;
@@ -195,31 +200,35 @@ fn recalls_by_settling<N: Network + ?Sized>(
             stored: None,
             is_stored: &|_, settled| is_stored(settled),
         };
-        let agrees = |(settled, pair): (Settled, &Pair)| match pair.y {
-            Row::Bits { words, .. } => pack(settled.state(target), |unit| unit > 0.0) == words,
+        let agrees = |(settled, pair): (&Settled, &Pair)| match pair.y {
+            Row::Bits { words, .. } => settled.on(target) == words,
             Row::Floats(levels) => largest_gap(settled.state(target), levels) <= GREY_TOLERANCE,
         };
-        network.recall(&recall).into_iter().zip(pairs).map(agrees).collect()
+        network.recall(&recall).iter().zip(pairs).map(agrees).collect()
     })
 }
 
 /// Fills in the missing verdicts on `pairs` with one call of `test`.
-pub fn decide(pairs: &[Pair], verdicts: Vec<Option<bool>>, test: impl FnOnce(&[Pair]) -> Vec<bool>) -> Vec<bool> {
-    let doubtful: Vec<Pair> =
-        pairs.iter().zip(&verdicts).filter(|(_, verdict)| verdict.is_none()).map(|(&pair, _)| pair).collect();
+pub fn decide(
+    pairs: &[Pair],
+    verdicts: impl Iterator<Item = Option<bool>> + Clone,
+    test: impl FnOnce(&[Pair]) -> Vec<bool>,
+) -> Vec<bool> {
+    let doubtful = pairs.iter().zip(verdicts.clone()).filter(|(_, verdict)| verdict.is_none());
+    let doubtful: Vec<Pair> = doubtful.map(|(&pair, _)| pair).collect();
     let mut tested = if doubtful.is_empty() { Vec::new() } else { test(&doubtful) }.into_iter();
-    verdicts.into_iter().map(|verdict| verdict.or_else(|| tested.next()) == Some(true)).collect()
+    verdicts.map(|verdict| verdict.or_else(|| tested.next()) == Some(true)).collect()
 }
 
 /// Maps blocks that are large enough for matrix products, on all cores if the work is worth it.
 pub fn in_blocks<T: Sync, R: Send>(inputs: &[T], work_each: usize, map: impl Fn(&[T]) -> Vec<R> + Sync) -> Vec<R> {
     // Small work gains more from staying in the cache than from larger products.
-    let block = if work_each < 1 << 20 { 32 } else { 256 };
+    let block = if work_each < 1 << 20 { 24 } else { 252 };
     if inputs.len() == 1 {
         return map(inputs);
     }
-    if inputs.len() * work_each < PARALLEL_WORK / 4 {
-        return inputs.chunks(block).flat_map(&map).collect();
+    if !is_worth_sharing(4 * inputs.len() * work_each) {
+        return if inputs.len() <= block { map(inputs) } else { inputs.chunks(block).flat_map(&map).collect() };
     }
     let blocks = inputs.len().div_ceil(block).next_multiple_of(rayon::current_num_threads());
     inputs.par_chunks(inputs.len().div_ceil(blocks)).flat_map_iter(&map).collect()

@@ -7,9 +7,9 @@
 use std::f64::consts::LN_2;
 
 use super::dynamics::{MOST_STEPS, Run, iterate};
-use super::{Network, Pair, Recall, Role, Settled, Shape, Stored};
+use super::{Cue, Network, Pair, Recall, Role, Settled, Shape, Stored};
 use crate::linalg::{
-    self, Matrix, Patterns, Probe, Row, map_pairs, pack, set_bits, vectorized, weighted_squares, zeros,
+    self, Few, Matrix, Overlaps, Patterns, Row, map_pairs, scan_above, vectorized, weighted_squares, zeros,
 };
 
 /// A logit this far below the best changes no digit of the result.
@@ -20,13 +20,11 @@ pub struct Modern {
     pub sharpness: f64,
 }
 
-/// One scan of the patterns, which then bounds the distances of every later state.
+/// One scan of the patterns with the cue bounds the distances of every later state.
 #[derive(Default)]
 struct Attention {
-    /// A lower bound on each pattern's squared distance from the cue, over its known units.
-    bounds: Vec<f32>,
-    /// 1 for each known unit of the cue.
-    mask: Vec<f32>,
+    /// 1 for each known unit of the cue, unless all are.
+    mask: Option<Vec<f32>>,
     best: usize,
     shares: Vec<(usize, f32)>,
 }
@@ -49,41 +47,43 @@ fn floats<'a>(row: Row<'a>, scratch: &'a mut [f32]) -> &'a [f32] {
     }
 }
 
-impl Modern {
-    fn scan(&self, run: &Run<Attention>, stored: &Stored, patterns: &Patterns) -> Attention {
-        let probe: &Probe = run.cue.probe;
-        let scanned = run.cue.overlaps.is_none().then(|| patterns.overlaps(&[probe]).remove(0));
-        let overlaps = run.cue.overlaps.or(scanned.as_ref()).expect("one of the two is there");
-        // Rounding in the expanded square must not rule out a pattern that is in fact near.
-        let bound = |dot: f32, norm: f32| (probe.squared_norm + norm) * (1.0 - 1e-5) - 2.0 * dot;
-        let bounds: Vec<f32> = match patterns {
-            Patterns::Bits { .. } => overlaps.dots.iter().map(|&dot| bound(dot, probe.known_count as f32)).collect(),
-            Patterns::Floats { .. } => {
-                overlaps.dots.iter().zip(&overlaps.squared_norms).map(|(&dot, &norm)| bound(dot, norm)).collect()
-            }
-        };
-        let live = || (0..bounds.len()).filter(|&slot| stored.stamps[slot].is_finite());
-        let best = run.cue.nearest.or_else(|| live().min_by(|&a, &b| bounds[a].total_cmp(&bounds[b])));
-        Attention { best: best.unwrap_or(0), bounds, mask: probe.mask(), shares: Vec::new() }
+/// The patterns whose squared distance from the cue, over its known units, may be within `reach`.
+fn within(cue: &Cue, reach: f32) -> Vec<usize> {
+    let Overlaps { dots, squared_norms } = cue.overlaps.expect("a memory hands its cues' overlaps to its network");
+    let (own, of_signs, mut slots) = (cue.probe.squared_norm, cue.probe.known_count as f32, Vec::new());
+    // Rounding in the expanded square must not rule out a pattern that is in fact near.
+    let nearness = |dot: f32, norm: f32| 2.0 * dot - (own + norm) * (1.0 - 1e-5);
+    let visit = |slot: usize, _| {
+        slots.push(slot);
+        None
+    };
+    if squared_norms.is_empty() {
+        scan_above((dots, dots), |dot, _| nearness(dot, of_signs), -reach, visit);
+    } else {
+        scan_above((dots, squared_norms), nearness, -reach, visit);
     }
+    slots
+}
 
+impl Modern {
     /// Sets the softmax shares and the energy of the run's state.
     fn attend(&self, run: &mut Run<Attention>, stored: &Stored, patterns: &Patterns, is_cue: bool) {
-        let Attention { bounds, mask, best, shares } = &mut run.carried;
+        let Attention { mask, best, shares } = &mut run.carried;
         let (state, cue) = (&run.layers[0], run.cue.probe);
         let (mut row, mut scratch) = (zeros(patterns.units()), zeros(patterns.units()));
-        let drift = squared_distance(state, &cue.values, Some(mask), &mut scratch).sqrt();
-        let mask = (is_cue && cue.known_count < patterns.units()).then_some(&mask[..]);
+        let drift = squared_distance(state, &cue.values, mask.as_deref(), &mut scratch).sqrt();
+        let mask = mask.as_deref().filter(|_| is_cue);
         let mut logit = |slot: usize| {
             let distance = squared_distance(state, floats(patterns.row(slot), &mut row), mask, &mut scratch);
             (stored.stamps[slot] - stored.clock) * LN_2 - self.sharpness * distance / 2.0
         };
         // By the triangle inequality, no pattern beyond this distance from the cue can compete.
-        let reach = (drift + (2.0 * (NEGLIGIBLE - logit(*best)) / self.sharpness).sqrt()).powi(2) as f32 * 1.0001;
-        bounds[*best] = 0.0;
-        let near = pack(bounds, |bound| bound <= reach);
-        let near = set_bits(&near).filter(|&slot| stored.stamps[slot].is_finite());
-        let logits: Vec<(usize, f64)> = near.map(|slot| (slot, logit(slot))).collect();
+        let best_logit = logit(*best);
+        let reach = (drift + (2.0 * (NEGLIGIBLE - best_logit) / self.sharpness).sqrt()).powi(2) as f32 * 1.0001;
+        let others = within(run.cue, reach).into_iter().filter(|slot| slot != best && stored.stamps[*slot].is_finite());
+        let mut logits: Vec<(usize, f64)> =
+            others.map(|slot| (slot, logit(slot))).chain([(*best, best_logit)]).collect();
+        logits.sort_unstable_by_key(|&(slot, _)| slot);
         let (top, top_logit) =
             logits.iter().copied().max_by(|a, b| a.1.total_cmp(&b.1)).expect("the best is among them");
         let competing = logits.iter().filter(|(_, logit)| top_logit - logit < NEGLIGIBLE);
@@ -113,7 +113,7 @@ impl Network for Modern {
         self.shape
     }
 
-    fn recall(&self, recall: &Recall) -> Vec<Settled> {
+    fn recall(&self, recall: &Recall) -> Few<Settled> {
         let one_way = self.shape.side(recall.side).role == Role::Code;
         let max_steps = recall.options.max_steps.unwrap_or(MOST_STEPS);
         iterate(recall, self.shape, max_steps, one_way, |runs: &mut [Run<Attention>]| {
@@ -124,7 +124,11 @@ impl Network for Modern {
                 };
                 let cued = stored.side(recall.side);
                 if run.energy.is_none() {
-                    run.carried = self.scan(run, stored, cued);
+                    let probe = run.cue.probe;
+                    run.carried.mask = (probe.known_count < cued.units()).then(|| probe.mask());
+                    // Any item will do to start from, but a near one rules out more.
+                    let newest = || stored.stamps.iter().rposition(|stamp| stamp.is_finite());
+                    run.carried.best = run.cue.nearest.or_else(newest).expect("there is an item");
                     self.attend(run, stored, cued, true);
                 }
                 for (layer, side) in

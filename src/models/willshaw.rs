@@ -3,20 +3,13 @@
 
 use super::dynamics::{Run, iterate};
 use super::{Network, Pair, Recall, Settled, Shape, Side, Stopped, Stored};
-use crate::linalg::{Matrix, Row, pack, set_bits, unpack};
+use crate::linalg::{Few, Matrix, pack, set_bits, unpack};
 
 #[derive(Clone)]
 pub struct Willshaw {
     shape: Shape,
     /// One row of bits a unit of x.
     weights: Vec<u64>,
-}
-
-fn words(row: Row<'_>) -> &[u64] {
-    match row {
-        Row::Bits { words, .. } => words,
-        Row::Floats(_) => unreachable!("the settings allow only binary layers"),
-    }
 }
 
 impl Willshaw {
@@ -27,8 +20,8 @@ impl Willshaw {
     fn with(mut self, pairs: &[Pair]) -> Self {
         let width = self.width();
         for pair in pairs {
-            for unit in set_bits(words(pair.x)) {
-                self.weights[unit * width..].iter_mut().zip(words(pair.y)).for_each(|(row, y)| *row |= y);
+            for unit in set_bits(pair.x.words()) {
+                self.weights[unit * width..].iter_mut().zip(pair.y.words()).for_each(|(row, y)| *row |= y);
             }
         }
         self
@@ -52,12 +45,12 @@ impl Network for Willshaw {
         self.shape
     }
 
-    fn recall(&self, recall: &Recall) -> Vec<Settled> {
+    fn recall(&self, recall: &Recall) -> Few<Settled> {
         let target = self.shape.sides().len() - 1;
         let mut fired = vec![0; self.width()];
         let mut settled = iterate(recall, self.shape, 1, true, |runs: &mut [Run<()>]| {
             for run in runs {
-                let active = pack(&run.layers[0], |unit| unit > 0.0);
+                let active = pack(&run.layers[0]);
                 if recall.side == Side::X {
                     self.forward(&active, &mut fired);
                     unpack(&fired, self.shape.side(Side::Y).count, &mut run.layers[target]);
@@ -94,8 +87,8 @@ impl Network for Willshaw {
     fn recalls(&self, pairs: &[Pair], _: &(dyn Fn(&Settled) -> bool + Sync)) -> Vec<bool> {
         let mut fired = vec![0; self.width()];
         let recalls = |pair: &Pair| {
-            self.forward(words(pair.x), &mut fired);
-            fired == words(pair.y)
+            self.forward(pair.x.words(), &mut fired);
+            fired == pair.y.words()
         };
         pairs.iter().map(recalls).collect()
     }

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use super::{FACTORS, ItemLine, MANIFEST, MATRICES, Manifest, SideForm, VERSION};
 use crate::error::{Error, ErrorKind, Result};
 use crate::layers::{Cells, Kind, Layer, Value};
-use crate::linalg::{LowRank, Matrix};
+use crate::linalg::{LowRank, Matrix, pack_pairs};
 use crate::memory::change::NetChange;
 use crate::memory::items::{Edit, Index, Items, Table, is_kept};
 use crate::memory::spec::{Equations, Spec};
@@ -98,11 +98,8 @@ impl<'a> File<'a> {
     }
 
     fn network(&self, settings: bhm::Settings, shape: Shape) -> Result<Bhm> {
-        let matrices = shape
-            .sides()
-            .iter()
-            .zip(MATRICES)
-            .map(|(&side, name)| self.matrix(name, Some(shape.side(side).count), shape.side(side.other()).count));
+        let matrices =
+            shape.legs().zip(MATRICES).map(|((inputs, outputs), name)| self.matrix(name, Some(inputs), outputs));
         Ok(Bhm::with(settings, shape, matrices.collect::<Result<_>>()?, self.manifest.one_way))
     }
 
@@ -152,7 +149,7 @@ impl<'a> File<'a> {
                 "row {row} of the tensor `{name}` holds a value that its layer does not take"
             )));
         }
-        Ok(layer.write(&bytes.iter().map(|&cell| f32::from(cell as i8)).collect::<Vec<_>>(), notation))
+        Ok(layer.write_signs(&pack_pairs(bytes, bytes, |cell, _| cell == 1), notation))
     }
 
     fn items(&self, spec: &Spec, limits: &Limits) -> Result<Table> {

@@ -9,10 +9,12 @@ use serde::Serialize;
 
 use super::{FACTORS, ItemLine, MANIFEST, MATRICES, Manifest, SideForm, VERSION};
 use crate::layers::{Column, Kind, Notation, Taught};
-use crate::linalg::Matrix;
+use crate::linalg::{Matrix, unpack_cells};
 use crate::memory::change::{Body, NetChange};
 use crate::memory::items::Table;
 use crate::memory::{Change, Memory, Net};
+use crate::models::Network;
+use crate::models::bhm::Bhm;
 
 /// A safetensors file, in pieces.
 pub struct Encoded<'a> {
@@ -50,6 +52,13 @@ impl<'a> Tensor<'a> {
         Self { name, dtype: Dtype::F32, shape: vec![matrix.rows(), matrix.columns()], parts }
     }
 
+    fn of_zeros(name: &'static str, rows: usize, columns: usize) -> Self {
+        static ZEROS: [u8; 16 << 10] = [0; 16 << 10];
+        let len = 4 * rows * columns;
+        let parts = (0..len).step_by(ZEROS.len()).map(|start| Cow::Borrowed(&ZEROS[..ZEROS.len().min(len - start)]));
+        Self { name, dtype: Dtype::F32, shape: vec![rows, columns], parts: parts.collect() }
+    }
+
     fn of_lines(name: &'static str, lines: impl Iterator<Item = impl Serialize>) -> Self {
         let mut text = Vec::new();
         for line in lines {
@@ -64,13 +73,8 @@ impl<'a> Tensor<'a> {
         let (layer, shape) = (&column.layer, vec![slots.len(), column.layer.size]);
         let part = |&slot: &usize| match column.taught(slot) {
             Taught::Numbers { sent, .. } => Cow::Borrowed(bytemuck::cast_slice(sent)),
-            _ => {
-                let off = layer.range[0] as i8 as u8;
-                column.codes.row(slot).to_vec()[..layer.size]
-                    .iter()
-                    .map(|&unit| if unit > 0.0 { 1 } else { off })
-                    .collect()
-            }
+            _ => bytemuck::cast_vec(unpack_cells(column.codes.row(slot).words(), layer.size, layer.range[0] as i8))
+                .into(),
         };
         let dtype = match layer.kind {
             Kind::Bipolar | Kind::Binary => Dtype::I8,
@@ -103,8 +107,12 @@ fn item_tensors<'a>(table: &'a Table, slots: &[usize]) -> Vec<Tensor<'a>> {
     values.into_iter().flatten().chain([Tensor::of_lines("items", slots.iter().map(line))]).collect()
 }
 
-fn matrix_tensors(matrices: &[Matrix]) -> impl Iterator<Item = Tensor<'_>> {
-    MATRICES.into_iter().zip(matrices).map(|(name, matrix)| Tensor::of_matrix(name, matrix))
+fn matrix_tensors(network: &Bhm) -> impl Iterator<Item = Tensor<'_>> {
+    let tensor = |(leg, (inputs, outputs)): (usize, _)| match network.matrices().get(leg) {
+        Some(matrix) => Tensor::of_matrix(MATRICES[leg], matrix),
+        None => Tensor::of_zeros(MATRICES[leg], inputs, outputs),
+    };
+    network.shape().legs().enumerate().map(tensor)
 }
 
 fn assemble<'a>(manifest: &Manifest, mut tensors: Vec<Tensor<'a>>) -> Encoded<'a> {
@@ -137,7 +145,7 @@ impl Memory {
         let mut tensors = item_tensors(&self.items.table, &self.items.slots().collect::<Vec<_>>());
         let mut one_way = false;
         if let Net::Learned(network) = &self.net {
-            tensors.extend(matrix_tensors(network.matrices()));
+            tensors.extend(matrix_tensors(network));
             one_way = network.is_one_way();
         }
         let manifest = Manifest {
@@ -178,7 +186,7 @@ impl Change {
                 tensors.extend([Tensor::of_matrix(inputs, &terms.inputs), Tensor::of_matrix(outputs, &terms.outputs)]);
             }
             if let (None, Some(network)) = (&update.terms, &update.whole) {
-                tensors.extend(matrix_tensors(network.matrices()));
+                tensors.extend(matrix_tensors(network));
             }
         }
         assemble(&manifest, tensors)

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::trial::Learner;
 use super::{Bhm, Lesson, Trained};
-use crate::linalg::{Backlog, MOST_TERMS, PARALLEL_WORK};
+use crate::linalg::{Backlog, MOST_TERMS, is_worth_sharing};
 use crate::models::Side;
 
 /// Weights that decay by this much leave nothing that a 32-bit float would show beside newer ones.
@@ -25,7 +25,7 @@ impl Learner<'_> {
             return true;
         }
         let length = (self.shape.x.count / 4).clamp(16, MOST_TERMS);
-        for stretch in stretches(count, length) {
+        for stretch in stretches(0..count, length) {
             self.track(stretch.clone().map(|trial| lessons[schedule(trial).0].pair));
             stretch.enumerate().for_each(|(pair, trial)| on_error(self.present(pair, schedule(trial).1)));
         }
@@ -38,32 +38,32 @@ impl Learner<'_> {
         let mut present = |learner: &mut Self, trials: Range<usize>| {
             trials.map(schedule).for_each(|(pair, beta)| on_error(learner.present(pair, beta)));
         };
-        if self.settings.iterations > 1 || count <= MOST_TERMS {
+        if self.settings.iterations > 1 {
             return present(self, 0..count);
         }
         let mut retention = 1.0;
-        let last_faded = (0..count).rev().find(|&trial| {
+        let is_faded = |&trial: &usize| {
             retention *= schedule(trial).1;
             retention < FADED
-        });
-        let is_shared = self.shape.area() * MOST_TERMS >= 4 * PARALLEL_WORK && rayon::current_num_threads() > 1;
-        for stretch in stretches(count, MOST_TERMS) {
-            if last_faded.is_some_and(|trial| stretch.end <= trial) {
-                self.apart(|learner, _| present(learner, stretch));
-                self.apart(|_, weights| weights.iter_mut().for_each(Backlog::discard));
-            } else if is_shared {
-                self.apart(|learner, weights| {
-                    rayon::join(|| present(learner, stretch), || weights.iter_mut().for_each(Backlog::fold));
-                });
-            } else {
-                present(self, stretch);
-            }
+        };
+        let first_lasting = (0..count).rev().find(is_faded).unwrap_or(0);
+        if first_lasting > 0 {
+            self.fleetingly(|learner| present(learner, 0..first_lasting));
+        }
+        self.expect(count - first_lasting);
+        if !is_worth_sharing(self.shape.area() * MOST_TERMS / 4) {
+            return present(self, first_lasting..count);
+        }
+        for stretch in stretches(first_lasting..count, MOST_TERMS) {
+            self.apart(|learner, weights| {
+                rayon::join(|| present(learner, stretch), || weights.iter_mut().for_each(Backlog::fold));
+            });
         }
     }
 }
 
-fn stretches(count: usize, length: usize) -> impl Iterator<Item = Range<usize>> {
-    (0..count).step_by(length).map(move |first| first..count.min(first + length))
+fn stretches(trials: Range<usize>, length: usize) -> impl Iterator<Item = Range<usize>> {
+    trials.clone().step_by(length).map(move |first| first..trials.end.min(first + length))
 }
 
 impl Bhm {

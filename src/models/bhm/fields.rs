@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use std::sync::OnceLock;
 
 use super::Bhm;
-use crate::linalg::{Matrix, Pick, fold_pairs, map_pairs, pack, set_bits, vectorized, zeros};
+use crate::linalg::{Few, Matrix, Pick, Row, Words, count_ones, pack_pairs, padded, set_bits, zeros};
 use crate::models::{Side, Stored};
 
 /// Below this many weights a plain product is quicker than looking for a short cut.
@@ -18,41 +18,26 @@ pub type Echoes = Box<[[OnceLock<Vec<f32>>; 2]]>;
 
 /// A state and its activation.
 #[derive(Default)]
-pub struct Field {
+pub struct Field<'a> {
+    /// Empty if the state is the nearest stored pattern.
     state: Vec<f32>,
-    pub activation: Vec<f32>,
+    pub activation: Cow<'a, [f32]>,
 }
 
-pub struct Job<'a> {
-    pub state: &'a [f32],
-    pub field: &'a mut Field,
+pub struct Job<'run, 'a> {
+    pub state: &'run [f32],
+    pub field: &'run mut Field<'a>,
     pub nearest: Option<usize>,
 }
 
-/// How many units differ. A loud cue counts as all of them, since subtracting it would lose digits.
-fn count_changes(state: &[f32], from: &[f32]) -> usize {
-    if from.is_empty() {
-        return usize::MAX;
-    }
-    let count = |count: u32, a: f32, b: f32| count + u32::from(a != b);
-    let loud = |loud: u32, a: f32, b: f32| loud | u32::from((a - b).abs() > 8.0);
-    vectorized(
-        #[inline(always)]
-        || if fold_pairs(state, from, loud) == 0 { fold_pairs(state, from, count) as usize } else { usize::MAX },
-    )
-}
-
-fn changes(state: &[f32], from: &[f32], count: usize) -> Vec<Pick> {
-    let mut picks = Vec::with_capacity(count);
-    if count > 0 {
-        let mut gaps = state.to_vec();
-        vectorized(
-            #[inline(always)]
-            || map_pairs(&mut gaps, from, |a, b| a - b),
-        );
-        set_bits(&pack(&gaps, |gap| gap != 0.0)).for_each(|unit| picks.push((unit as u32, gaps[unit])));
-    }
-    picks
+/// The units that differ, if there are at most `most`. A loud cue has too many, since subtracting it would lose digits.
+fn changes(state: &[f32], from: &[f32], most: usize) -> Option<Vec<Pick>> {
+    let differing: Words = pack_pairs(state, from.get(..state.len())?, |a, b| a != b);
+    let count = Some(count_ones(&differing)).filter(|&count| count <= most)?;
+    let mut units = set_bits(&differing);
+    let pick = |_| units.next().map_or((0, 0.0), |unit| (unit as u32, state[unit] - from[unit]));
+    let picks: Vec<Pick> = (0..count).map(pick).collect();
+    picks.iter().all(|(_, gap)| gap.abs() <= 8.0).then_some(picks)
 }
 
 impl Bhm {
@@ -85,77 +70,69 @@ impl Bhm {
         slots.sort_unstable();
         slots.dedup();
         let weights = self.matrix(side);
-        let all_units = |&slot: &usize| (0..weights.rows() as u32).zip(stored.side(side).row(slot).to_vec()).collect();
-        let picks: Vec<Vec<Pick>> = slots.iter().map(all_units).collect();
-        let mut activations = vec![zeros(weights.columns()); slots.len()];
-        weights.combine_many(
-            &mut activations.iter_mut().zip(&picks).map(|(out, picks)| (&mut out[..], &picks[..])).collect::<Vec<_>>(),
-        );
-        for (slot, activation) in slots.into_iter().zip(activations) {
-            echoes[slot][side as usize].get_or_init(|| activation);
+        let patterns = Row::stack(weights.rows(), slots.iter().map(|&slot| stored.side(side).row(slot)));
+        let activations = patterns.times(weights);
+        for (slot, activation) in slots.into_iter().zip(activations.iter()) {
+            echoes[slot][side as usize].get_or_init(|| activation.to_vec());
         }
     }
 
     /// Makes each job's field that of its state, which is on `side`.
-    pub(super) fn refresh<'a>(
-        &self,
+    pub(super) fn refresh<'run, 'a: 'run>(
+        &'a self,
         side: Side,
         stored: Option<&Stored>,
-        jobs: impl ExactSizeIterator<Item = Job<'a>>,
+        jobs: impl Iterator<Item = Job<'run, 'a>>,
     ) {
         let weights = self.matrix(side);
         if self.shape.area() < SMALL {
             return multiply(weights, jobs);
         }
+        let most_jobs = jobs.size_hint().1.unwrap_or(0);
         // A matrix product does about four times the arithmetic of single rows in the same time.
-        let most_changes = if jobs.len() < 4 { weights.rows() * 3 / 4 } else { weights.rows() / 4 };
+        let most_changes = if most_jobs < 4 { weights.rows() * 3 / 4 } else { weights.rows() / 4 };
         let cache = stored.and_then(|stored| Some((stored, self.echoes(stored)?)));
-        let (mut dense, mut sparse) = (Vec::new(), Vec::new());
+        let (mut dense, mut sparse) = (Vec::new(), Vec::with_capacity(most_jobs));
         let mut pattern = zeros(weights.rows());
         for job in jobs {
-            let from_last = count_changes(job.state, &job.field.state);
-            let nearest = job.nearest.zip(cache).filter(|_| from_last > 0);
-            let from_stored = nearest.map_or(usize::MAX, |(slot, (stored, _))| {
+            let from_last = changes(job.state, &job.field.state, most_changes);
+            let fewer = from_last.as_ref().map_or(Some(most_changes), |picks| picks.len().checked_sub(1));
+            let from_stored = job.nearest.zip(cache).zip(fewer).and_then(|((slot, (stored, _)), fewer)| {
                 stored.side(side).row(slot).write(&mut pattern);
-                count_changes(job.state, &pattern)
+                changes(job.state, &pattern, fewer)
             });
-            if from_last.min(from_stored) > most_changes {
-                dense.push(job);
-            } else if from_last <= from_stored {
-                sparse.push((changes(job.state, &job.field.state, from_last), None, job));
-            } else {
-                sparse.push((changes(job.state, &pattern, from_stored), job.nearest, job));
+            match (from_stored, from_last) {
+                (Some(picks), _) => sparse.push((picks, job.nearest, job)),
+                (None, Some(picks)) => sparse.push((picks, None, job)),
+                (None, None) => dense.push(job),
             }
         }
         if let Some((stored, echoes)) = cache.filter(|_| sparse.len() > 1) {
             self.prime(echoes, stored, side, sparse.iter().filter_map(|(_, slot, _)| *slot).collect());
         }
-        let mut sums = Vec::with_capacity(sparse.len());
         for (picks, slot, job) in &mut sparse {
             if let Some((slot, stored)) = slot.zip(stored) {
-                (*self.echo(stored, side, slot)).clone_into(&mut job.field.activation);
+                job.field.activation = self.echo(stored, side, slot);
+                job.field.state.clear();
             }
-            job.state.clone_into(&mut job.field.state);
-            sums.push((&mut job.field.activation[..], &picks[..]));
+            if !picks.is_empty() {
+                job.state.clone_into(&mut job.field.state);
+            }
         }
-        weights.combine_many(&mut sums);
+        let changed = sparse.iter_mut().filter(|(picks, ..)| !picks.is_empty());
+        let sums = changed.map(|(picks, _, job)| (&mut job.field.activation.to_mut()[..], &picks[..]));
+        weights.combine_many(&mut sums.collect::<Few<_>>());
         dense.iter_mut().for_each(|job| job.state.clone_into(&mut job.field.state));
         multiply(weights, dense.into_iter());
     }
 }
 
-fn multiply<'a>(weights: &Matrix, jobs: impl ExactSizeIterator<Item = Job<'a>>) {
-    if jobs.len() < 4 {
-        for Job { state, field, .. } in jobs {
-            field.activation.clear();
-            field.activation.resize(crate::linalg::padded(weights.columns()), 0.0);
-            weights.add_vector_product(&mut field.activation, state);
-        }
-        return;
-    }
-    let jobs: Vec<Job> = jobs.collect();
-    let activations = Matrix::from_rows(weights.rows(), jobs.iter().map(|job| job.state)).times(weights);
-    jobs.into_iter()
-        .zip(activations.iter())
-        .for_each(|(job, activation)| activation.clone_into(&mut job.field.activation));
+fn multiply<'run, 'a: 'run>(weights: &Matrix, jobs: impl Iterator<Item = Job<'run, 'a>>) {
+    let blank = |Job { state, field, .. }: Job<'run, 'a>| {
+        let activation = field.activation.to_mut();
+        activation.clear();
+        activation.resize(padded(weights.columns()), 0.0);
+        (&mut activation[..], state)
+    };
+    weights.add_rows_to_many(0, &mut jobs.map(blank).collect::<Few<_>>());
 }

@@ -4,6 +4,7 @@
 
 mod epochs;
 mod fields;
+mod mirror;
 mod recall;
 mod rehearsal;
 mod trial;
@@ -15,7 +16,7 @@ pub use rehearsal::{Course, needs_one_way};
 use super::{
     LEAST_STRENGTH, Network, Pair, Recall, Role, Settled, Shape, Side, Stored, in_blocks, recalls_by_settling, strength,
 };
-use crate::linalg::{LowRank, Matrix, Products, Row};
+use crate::linalg::{Few, LowRank, Matrix, Products, Row};
 
 #[derive(Debug, Clone, Copy)]
 pub struct Settings {
@@ -52,10 +53,11 @@ pub struct Lesson<'a> {
 pub struct Bhm {
     settings: Settings,
     shape: Shape,
-    /// W, then V. With y = x the two stay equal, so an auto-associative network keeps only W.
+    /// W, then V. With y = x the two stay equal, so an auto-associative network keeps only W. Empty while
+    /// they are all zeros.
     matrices: Vec<Matrix>,
-    /// The weights are all zeros. Looking would make the system hand over their pages.
-    blank: bool,
+    /// Zeros to recall from meanwhile.
+    blanks: OnceLock<Vec<Matrix>>,
     /// The way back could not be learned, so recall is a single pass.
     one_way: bool,
     echoes: OnceLock<fields::Echoes>,
@@ -86,8 +88,8 @@ impl Update {
     /// The updated network, built beside the present one.
     pub fn network(&mut self, before: &Bhm) -> &Bhm {
         self.whole.get_or_insert_with(|| {
-            let terms = self.terms.iter().flatten().zip(&before.matrices);
-            let matrices = terms.map(|(terms, weights)| terms.applied_to((!before.blank).then_some(weights)));
+            let terms = self.terms.iter().flatten().enumerate();
+            let matrices = terms.map(|(leg, terms)| terms.applied_to(before.matrices.get(leg)));
             Bhm::with(before.settings, before.shape, matrices.collect(), self.one_way)
         })
     }
@@ -109,23 +111,25 @@ impl Update {
 
 impl Bhm {
     pub fn new(settings: Settings, shape: Shape) -> Self {
-        let matrix = |&side: &Side| Matrix::zeros(shape.side(side).count, shape.side(side.other()).count);
-        let matrices = shape.sides().iter().map(matrix).collect();
-        Self { matrices, ..Self::with(settings, shape, Vec::new(), false) }
+        Self::with(settings, shape, Vec::new(), false)
     }
 
-    pub fn with(settings: Settings, shape: Shape, matrices: Vec<Matrix>, one_way: bool) -> Self {
-        let blank = matrices.iter().all(Matrix::is_zero);
-        Self { settings, shape, matrices, blank, one_way, echoes: OnceLock::new(), products: Vec::new() }
+    pub fn with(settings: Settings, shape: Shape, mut matrices: Vec<Matrix>, one_way: bool) -> Self {
+        if matrices.iter().all(Matrix::is_zero) {
+            matrices.clear();
+        }
+        let (blanks, echoes) = (OnceLock::new(), OnceLock::new());
+        Self { settings, shape, matrices, blanks, one_way, echoes, products: Vec::new() }
     }
 
+    /// W and V, or nothing if they are all zeros.
     pub fn matrices(&self) -> &[Matrix] {
         &self.matrices
     }
 
     /// The most that the caches take, with this many items.
     pub fn cache_bytes(&self, items: usize) -> usize {
-        let outputs: usize = self.matrices.iter().map(Matrix::columns).sum();
+        let outputs: usize = self.shape.legs().map(|(_, outputs)| outputs).sum();
         let echoes = if self.keeps_echoes(items) { 4 * items * outputs } else { 0 };
         echoes + self.products.iter().flatten().map(Products::bytes).sum::<usize>()
     }
@@ -136,12 +140,10 @@ impl Bhm {
 
     /// The update of trials in which nothing is presented.
     pub fn decay(&self, factor: f64) -> Update {
-        let nothing = |weights: &Matrix| LowRank {
-            scale: factor as f32,
-            ..LowRank::with_capacity(0, weights.rows(), weights.columns())
-        };
+        let nothing =
+            |(inputs, outputs)| LowRank { scale: factor as f32, ..LowRank::with_capacity(0, inputs, outputs) };
         Update {
-            terms: Some(self.matrices.iter().map(nothing).collect()),
+            terms: Some(self.shape.legs().map(nothing).collect()),
             whole: None,
             one_way: self.one_way,
             products: Vec::new(),
@@ -159,13 +161,19 @@ impl Bhm {
     }
 
     fn add(&mut self, terms: &[LowRank]) {
-        self.matrices.iter_mut().zip(terms).for_each(|(weights, terms)| terms.apply(weights));
-        self.blank &= terms.iter().all(|terms| terms.inputs.rows() == 0);
+        if !self.matrices.is_empty() {
+            self.matrices.iter_mut().zip(terms).for_each(|(weights, terms)| terms.apply(weights));
+        } else if terms.iter().any(|terms| terms.inputs.rows() > 0) {
+            self.matrices = terms.iter().map(|terms| terms.applied_to(None)).collect();
+            self.blanks.take();
+        }
     }
 
     /// The matrix that leads away from `side`.
     fn matrix(&self, side: Side) -> &Matrix {
-        self.matrices.get(side as usize).unwrap_or(&self.matrices[0])
+        let zeros = || self.shape.legs().map(|(inputs, outputs)| Matrix::zeros(inputs, outputs)).collect();
+        let matrices = if self.matrices.is_empty() { self.blanks.get_or_init(zeros) } else { &self.matrices };
+        matrices.get(side as usize).unwrap_or(&matrices[0])
     }
 }
 
@@ -174,7 +182,7 @@ impl Network for Bhm {
         self.shape
     }
 
-    fn recall(&self, recall: &Recall) -> Vec<Settled> {
+    fn recall(&self, recall: &Recall) -> Few<Settled> {
         self.settle(recall)
     }
 

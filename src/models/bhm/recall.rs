@@ -2,14 +2,23 @@
 
 use super::fields::{Field, Job};
 use super::{Bhm, transmit};
+use crate::linalg::Few;
 use crate::models::dynamics::{MOST_STEPS, Run, iterate, sign_or_keep};
 use crate::models::{Cue, Dynamics, Recall, Role, Settled, Side};
 
 /// Grey levels drift when iterated for long.
 const GREY_STEPS: usize = 3;
 
+#[derive(Default)]
+struct Flow<'a> {
+    /// Of the cued layer and of the other.
+    fields: [Field<'a>; 2],
+    /// Whether the far layer has changed. If not, it would send back what it did before.
+    returns: bool,
+}
+
 impl Bhm {
-    pub(super) fn settle(&self, recall: &Recall) -> Vec<Settled> {
+    pub(super) fn settle(&self, recall: &Recall) -> Few<Settled> {
         let dynamics = recall.options.dynamics.unwrap_or(Dynamics::Auto);
         let mut settled = self.run(recall, dynamics == Dynamics::Cubic);
         let all_grey = self.shape.sides().iter().all(|&side| self.shape.side(side).role == Role::Grey);
@@ -22,16 +31,16 @@ impl Bhm {
             .collect();
         if !astray.is_empty() {
             let cues: Vec<Cue> = astray.iter().map(|&cue| recall.cues[cue]).collect();
-            for (cue, cubic) in astray.into_iter().zip(self.run(&Recall { cues: &cues, ..*recall }, true)) {
-                if (recall.is_stored)(cue, &cubic) {
-                    settled[cue] = cubic;
+            for (cue, cubic) in astray.into_iter().zip(self.run(&Recall { cues: &cues, ..*recall }, true).iter_mut()) {
+                if (recall.is_stored)(cue, cubic) {
+                    std::mem::swap(&mut settled[cue], cubic);
                 }
             }
         }
         settled
     }
 
-    fn run(&self, recall: &Recall, cubic: bool) -> Vec<Settled> {
+    fn run(&self, recall: &Recall, cubic: bool) -> Few<Settled> {
         let has_grey = self.shape.sides().iter().any(|&side| self.shape.side(side).role == Role::Grey);
         let usual = match () {
             () if self.one_way => 1,
@@ -49,27 +58,29 @@ impl Bhm {
     }
 
     /// Sends layer `source` of each run through the weights.
-    fn pass(&self, recall: &Recall, runs: &mut [Run<[Field; 2]>], source: usize, cubic: bool) {
+    fn pass<'a>(&'a self, recall: &Recall, runs: &mut [Run<Flow<'a>>], source: usize, cubic: bool) {
         let from: Side = if source == 0 { recall.side } else { recall.side.other() };
         let target = if self.shape.y.is_some() { 1 - source } else { 0 };
-        let jobs = runs.iter_mut().map(|run| Job {
+        let flows = |run: &&mut Run<Flow>| source == 0 || run.carried.returns;
+        let jobs = runs.iter_mut().filter(flows).map(|run| Job {
             state: &run.layers[source],
-            field: &mut run.carried[source],
+            field: &mut run.carried.fields[source],
             nearest: run.cue.nearest,
         });
         self.refresh(from, recall.stored.as_ref(), jobs);
         let delta = self.settings.delta;
-        for run in runs {
-            let activation = std::mem::take(&mut run.carried[source].activation);
-            if cubic || self.shape.side(from.other()).role == Role::Grey {
+        for run in runs.iter_mut().filter(flows) {
+            let activation = std::mem::take(&mut run.carried.fields[source].activation);
+            let changed = if cubic || self.shape.side(from.other()).role == Role::Grey {
                 // A state that has died out is set to zero before it turns denormal, which is slow.
-                run.update(target, &activation, |activation, _| {
+                run.update(target, &activation, move |activation, _| {
                     if activation.abs() < 1e-15 { 0.0 } else { transmit(activation, delta) }
-                });
+                })
             } else {
-                run.update(target, &activation, |activation, unit| sign_or_keep(activation, unit, 0.0));
-            }
-            run.carried[source].activation = activation;
+                run.update(target, &activation, |activation, unit| sign_or_keep(activation, unit, 0.0))
+            };
+            run.carried.returns = changed || run.steps == 0;
+            run.carried.fields[source].activation = activation;
         }
     }
 }

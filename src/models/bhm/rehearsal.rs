@@ -22,6 +22,8 @@ const MOST_GREY_SWEEPS: usize = 3000;
 const SALVAGE_SWEEPS: usize = 40;
 /// Presentations of a pair that is no longer young when its request ends.
 const PASSING_PRESENTATIONS: usize = 3;
+/// Few new pairs are learned in fewer presentations.
+const FEWEST_PRESENTATIONS: usize = 4;
 
 /// What one write teaches.
 pub struct Course<'a> {
@@ -65,7 +67,10 @@ struct Rehearsal<'a> {
 impl Rehearsal<'_> {
     /// Presents the pairs that fall short until none does. Returns whether that happened.
     fn pursue(&mut self, sweeps: std::ops::Range<usize>) -> bool {
+        let at_first = self.presentations_left;
         for sweep in sweeps {
+            // What has taken long is likely to take as long again.
+            self.learner.expect((at_first - self.presentations_left) as usize);
             self.learner.catch_up();
             let before = self.presentations_left;
             let mut presented = None;
@@ -134,6 +139,7 @@ impl Bhm {
         learner.track(pairs.iter().copied());
         let goals = self.goals(&mut learner, course, &pairs);
 
+        learner.expect(FEWEST_PRESENTATIONS * young.len());
         let mut next = course.rehearsed.len();
         for lesson in young {
             if lesson.superseded {

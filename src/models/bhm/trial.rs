@@ -1,7 +1,8 @@
 //! One learning trial (eq. 4 and 5).
 
+use super::mirror::Mirror;
 use super::{Bhm, Settings, Update, transmit};
-use crate::linalg::{Backlog, Draft, Row, dot, fold_pairs, map_pairs, vectorized, zeros};
+use crate::linalg::{Backlog, Draft, Row, dot, fold_pairs, map_into, vectorized, zeros};
 use crate::models::{GREY_TOLERANCE, LEAST_STRENGTH, Pair, Role, Shape, Side, largest_gap, strength};
 
 /// The leg from x to y, through W. The other, through V, is 1.
@@ -12,6 +13,7 @@ pub struct Learner<'a> {
     pub settings: Settings,
     pub shape: Shape,
     drafts: Vec<Draft<'a>>,
+    mirror: Option<Mirror>,
     /// For each leg: y(t) and x(t), and room for the two factors of an update.
     outputs: Vec<Vec<f32>>,
     errors: Vec<Vec<f32>>,
@@ -21,24 +23,22 @@ pub struct Learner<'a> {
 impl<'a> Learner<'a> {
     /// Starts from the network's weights, or with `afresh` from zeros.
     pub fn new(network: &'a Bhm, afresh: bool) -> Self {
-        let matrices = || network.matrices.iter();
+        let legs = || network.shape.legs();
+        let draft = |(leg, (inputs, outputs)): (usize, _)| {
+            if afresh {
+                return Draft::afresh(inputs, outputs);
+            }
+            let known = network.products.get(leg).and_then(Option::as_ref);
+            Draft::new(inputs, outputs, network.matrices.get(leg), known)
+        };
         Self {
             settings: network.settings,
             shape: network.shape,
-            drafts: matrices()
-                .enumerate()
-                .map(|(leg, weights)| {
-                    let (inputs, outputs) = (weights.rows(), weights.columns());
-                    if afresh {
-                        return Draft::afresh(inputs, outputs);
-                    }
-                    let known = network.products.get(leg).and_then(Option::as_ref);
-                    Draft::new(inputs, outputs, (!network.blank).then_some(weights), known)
-                })
-                .collect(),
-            outputs: matrices().map(|weights| zeros(weights.columns())).collect(),
-            errors: matrices().map(|weights| zeros(weights.columns())).collect(),
-            sums: matrices().map(|weights| zeros(weights.rows())).collect(),
+            drafts: legs().enumerate().map(draft).collect(),
+            mirror: None,
+            outputs: legs().map(|(_, outputs)| zeros(outputs)).collect(),
+            errors: legs().map(|(_, outputs)| zeros(outputs)).collect(),
+            sums: legs().map(|(inputs, _)| zeros(inputs)).collect(),
         }
     }
 
@@ -57,14 +57,34 @@ impl<'a> Learner<'a> {
     }
 
     /// Takes up the pairs that the other methods refer to by index.
-    pub fn track<'p>(&mut self, pairs: impl Iterator<Item = Pair<'p>> + Clone) {
+    pub fn track<'p>(&mut self, pairs: impl ExactSizeIterator<Item = Pair<'p>> + Clone) {
+        self.stop_mirroring();
         for (draft, &side) in self.drafts.iter_mut().zip(self.shape.sides()) {
             draft.track(Row::stack(self.shape.side(side).count, pairs.clone().map(|pair| pair.side(side))));
         }
     }
 
+    /// Says that about this many trials on the tracked pairs are to come. A few stay as terms, which are a
+    /// small change to store.
+    pub fn expect(&mut self, trials: usize) {
+        if let [w, v] = &mut self.drafts[..]
+            && self.mirror.is_none()
+            && self.settings.iterations == 1
+            && trials > Mirror::break_even(w.tracked().rows()).max(w.most_terms())
+        {
+            self.mirror = Some(Mirror::begin(w, v));
+        }
+    }
+
+    fn stop_mirroring(&mut self) {
+        if let (Some(mirror), [w, v]) = (self.mirror.take(), &mut self.drafts[..]) {
+            mirror.end(w, v);
+        }
+    }
+
     pub fn decay(&mut self, beta: f64) {
         self.drafts.iter_mut().for_each(|draft| draft.decay(beta));
+        self.mirror.iter_mut().for_each(|mirror| mirror.decay(beta));
     }
 
     pub fn catch_up(&mut self) {
@@ -120,17 +140,15 @@ impl<'a> Learner<'a> {
     /// W += η (y(0) − y(t)) (x(0) + x(t))ᵀ, or the same for V. Returns the squared error.
     fn correct(&mut self, pair: usize, leg: usize, delta_rule: bool) -> f32 {
         let opposite = self.opposite(leg);
-        let (input, target) = (self.drafts[leg].tracked(pair), self.drafts[opposite].tracked(pair));
+        let (input, target) = (self.drafts[leg].tracked().row(pair), self.drafts[opposite].tracked().row(pair));
         let feedback = if delta_rule { input } else { &self.outputs[opposite] };
         let rate = if delta_rule { 0.4 / dot(input, input).max(1e-4) } else { self.settings.eta };
         let (error, sum, output) = (&mut self.errors[leg][..], &mut self.sums[leg][..], &self.outputs[leg][..]);
-        error.copy_from_slice(target);
-        sum.copy_from_slice(input);
         vectorized(
             #[inline(always)]
             || {
-                map_pairs(error, output, |target, output| target - output);
-                map_pairs(sum, feedback, |input, feedback| input + feedback);
+                map_into(error, target, output, |target, output| target - output);
+                map_into(sum, input, feedback, |input, feedback| input + feedback);
             },
         );
         let squared_error = dot(error, error);
@@ -144,6 +162,9 @@ impl<'a> Learner<'a> {
         } else {
             self.drafts[leg].add(rate, sum, error);
         }
+        if let Some(mirror) = &mut self.mirror {
+            mirror.add(leg, pair, rate, error, &self.drafts);
+        }
         squared_error
     }
 
@@ -153,7 +174,7 @@ impl<'a> Learner<'a> {
         let units = self.shape.side(if leg == FORWARD { Side::Y } else { Side::X }).count;
         let activation = &mut self.outputs[leg];
         self.drafts[leg].activation(pair, activation);
-        let target = self.drafts[opposite].tracked(pair);
+        let target = self.drafts[opposite].tracked().row(pair);
         vectorized(
             #[inline(always)]
             || match role {
@@ -188,6 +209,16 @@ impl<'a> Learner<'a> {
         }
     }
 
+    /// Runs trials whose updates, and the weights before them, are sure to fade to nothing.
+    pub fn fleetingly(&mut self, trials: impl FnOnce(&mut Self)) {
+        self.drafts.iter_mut().for_each(|draft| drop(draft.backlog.abandon()));
+        trials(self);
+        for draft in &mut self.drafts {
+            draft.seal();
+            draft.backlog.resume(None);
+        }
+    }
+
     /// Hands `work` the weights apart from the learner, which with t = 1 can present tracked pairs without them.
     pub fn apart(&mut self, work: impl FnOnce(&mut Self, &mut [Backlog<'a>])) {
         let mut weights: Vec<Backlog> = self.drafts.iter_mut().map(|draft| draft.backlog.lend()).collect();
@@ -196,6 +227,7 @@ impl<'a> Learner<'a> {
     }
 
     pub fn finish(mut self, one_way: bool) -> Update {
+        self.stop_mirroring();
         let products = self.drafts.iter_mut().map(Draft::take_products).collect();
         if self.drafts.iter().all(Draft::is_low_rank) {
             return Update {
