@@ -19,6 +19,7 @@ pub enum Taught {
     Written {
         sent: Arc<str>,
         folded: Arc<str>,
+        sketch: text::Sketch,
     },
 }
 
@@ -83,7 +84,8 @@ impl Column {
             }
             Kind::Text | Kind::Record => {
                 let (sent, folded) = self.fold(value, false, text_bytes)?;
-                (self.code_of(&folded), Taught::Written { sent: sent.into(), folded: folded.into() })
+                let sketch = text::Sketch::of(&folded);
+                (self.code_of(&folded), Taught::Written { sent: sent.into(), folded: folded.into(), sketch })
             }
         };
         self.codes.push(Row::Floats(&code));
@@ -154,7 +156,7 @@ impl Column {
         let kept = match &self.taught[row] {
             Taught::Signs(_) => 0,
             Taught::Numbers { sent, .. } => size_of_val::<[f64]>(sent),
-            Taught::Written { sent, folded } => sent.len() + folded.len(),
+            Taught::Written { sent, folded, .. } => sent.len() + folded.len(),
         };
         size_of::<Taught>() + self.codes.row(row).bytes().len() + direction + kept
     }
@@ -206,14 +208,14 @@ impl Column {
 
     fn compare_written(&self, cue: &str, stamps: &[f64], least: f32) -> Vec<f32> {
         let rows = self.taught.iter().zip(stamps).map(|(taught, stamp)| match taught {
-            Taught::Written { folded, .. } if stamp.is_finite() => Some(&**folded),
+            Taught::Written { folded, sketch, .. } if stamp.is_finite() => Some((&**folded, *sketch)),
             _ => None,
         });
         if self.layer.kind == Kind::Text {
             return text::similarities(cue, rows, least);
         }
         let slots: Vec<&str> = cue.split('\n').collect();
-        rows.map(|row| row.map_or(0.0, |row| record::similarity(&slots, row))).collect()
+        rows.map(|row| row.map_or(0.0, |(row, _)| record::similarity(&slots, row))).collect()
     }
 
     /// A record must recall itself, even once a newer one has all of its slots and more.

@@ -32,6 +32,42 @@ pub fn code(folded: &str, units: usize) -> Vec<f32> {
     hashing::bundle(grams, &format!("\0{folded}"), units)
 }
 
+/// Enough of a text to show, without reading it, that most others are many edits away.
+#[derive(Debug, Clone, Copy)]
+pub struct Sketch {
+    /// For each of 32 classes of character: whether there is one, and whether there are two.
+    counts: u64,
+    length: usize,
+}
+
+impl Sketch {
+    pub fn of(text: &str) -> Self {
+        text.chars().fold(Self { counts: 0, length: 0 }, |Self { counts, length }, character| {
+            let once = 1 << (u32::from(character) % 32);
+            Self { counts: counts | once | (counts & once) << 32, length: length + 1 }
+        })
+    }
+
+    fn lacks(self, other: Self) -> usize {
+        (other.counts & !self.counts).count_ones() as usize
+    }
+
+    /// An edit supplies at most one character, and takes away at most one.
+    fn fewest_edits(self, other: Self) -> usize {
+        self.length.abs_diff(other.length).max(self.lacks(other)).max(other.lacks(self))
+    }
+}
+
+/// The words of the cue that some text has.
+fn real_words<'a>(cue: &str, texts: impl Iterator<Item = (&'a str, Sketch)>) -> HashSet<&'a str> {
+    /// With more words than this, reading a text is quicker than ruling it out.
+    const FEW: usize = 16;
+    let words: HashSet<&str> = cue.split(' ').collect();
+    let sketches: Vec<Sketch> = words.iter().map(|word| Sketch::of(word)).collect();
+    let texts = texts.filter(|(_, text)| sketches.len() > FEW || sketches.iter().any(|&word| text.lacks(word) == 0));
+    texts.flat_map(|(text, _)| text.split(' ')).filter(|word| words.contains(word)).collect()
+}
+
 /// "order 1077" is no typo of "order 1047", however long the rest is.
 fn differ_in_numbers(a: &str, b: &str) -> bool {
     let [a, b] = [a, b].map(|text| text.chars().filter(|character| character.is_numeric()));
@@ -41,26 +77,21 @@ fn differ_in_numbers(a: &str, b: &str) -> bool {
 /// The cue against each text, as `(n − d) / (n − d + d²)` for `d` edits in `n` characters, or 0 if under `least`.
 ///
 /// The square lets a typo through in a short name, but not another first name before a long surname.
-pub fn similarities<'a>(cue: &str, texts: impl Iterator<Item = Option<&'a str>> + Clone, least: f32) -> Vec<f32> {
-    let cue_length = cue.chars().count();
+pub fn similarities<'a>(
+    cue: &str,
+    texts: impl Iterator<Item = Option<(&'a str, Sketch)>> + Clone,
+    least: f32,
+) -> Vec<f32> {
+    let cue_sketch = Sketch::of(cue);
     // Counting a swap of neighbours as one edit takes quadratic time, so only short cues get it.
-    let with_swaps = (cue_length <= 256).then(|| osa::BatchComparator::new(cue.chars()));
+    let with_swaps = (cue_sketch.length <= 256).then(|| osa::BatchComparator::new(cue.chars()));
     let slack = 1.0 / least.clamp(FAINTEST, 1.0) - 1.0;
-    let real_words = LazyCell::new(|| {
-        let words: HashSet<&str> = cue.split(' ').collect();
-        texts
-            .clone()
-            .flatten()
-            .flat_map(|text| text.split(' '))
-            .filter(|word| words.contains(word))
-            .collect::<HashSet<_>>()
-    });
-    let similarity = |text: &str| {
-        let length = text.chars().count();
-        let (gap, length) = (length.abs_diff(cue_length), length.max(cue_length));
+    let real_words = LazyCell::new(|| real_words(cue, texts.clone().flatten()));
+    let similarity = |(text, sketch): (&str, Sketch)| {
+        let length = sketch.length.max(cue_sketch.length);
         let most_edits = (length as f32 * slack).sqrt() as usize;
         let edits = match &with_swaps {
-            _ if gap > most_edits => None,
+            _ if sketch.fewest_edits(cue_sketch) > most_edits => None,
             Some(comparator) => Some(comparator.distance(text.chars())),
             None => levenshtein::distance_with_args(
                 cue.chars(),
@@ -79,4 +110,23 @@ pub fn similarities<'a>(cue: &str, texts: impl Iterator<Item = Option<&'a str>> 
         Some(if differ_in_numbers(cue, text) { similarity / 2.0 } else { similarity })
     };
     texts.clone().map(|text| text.and_then(similarity).unwrap_or(0.0)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 2000, ..ProptestConfig::default() })]
+
+        #[test]
+        fn a_sketch_never_rules_out_a_near_text_or_a_word(a in "[abcA1é ]{0,8}", b in "[abcA1é ]{0,8}") {
+            prop_assert!(Sketch::of(&a).fewest_edits(Sketch::of(&b)) <= osa::distance(a.chars(), b.chars()));
+            let shared: HashSet<&str> = b.split(' ').filter(|word| a.split(' ').any(|own| own == *word)).collect();
+            prop_assert_eq!(real_words(&a, [(b.as_str(), Sketch::of(&b))].into_iter()), shared);
+        }
+    }
 }

@@ -145,53 +145,54 @@ impl Term for f32 {
 ///
 /// Each unit sums in the order of `terms`, so the result does not depend on how columns are tiled.
 pub fn combine<T: Term>(out: &mut [f32], rows: &[f32], terms: &[T]) {
-    struct Combine<'a, T>(&'a mut [f32], &'a [f32], &'a [T]);
-
-    /// Does as many tiles of `N` registers as fit from `start` on, and returns where they end.
-    #[inline(always)]
-    fn tiles<S: Simd, T: Term, const N: usize>(
-        simd: S,
-        out: &mut [S::f32s],
-        start: usize,
-        rows: &[S::f32s],
-        (first, terms): (usize, &[T]),
-    ) -> usize {
-        let width = out.len();
-        let mut at = start;
-        for tile in out[start..].as_chunks_mut::<N>().0 {
-            let mut sums = *tile;
-            for (position, term) in terms.iter().enumerate() {
-                let (row, factor) = term.pick(first + position);
-                let (row, factor) = (&rows[row * width + at..][..N], simd.splat_f32s(factor));
-                for register in 0..N {
-                    sums[register] = simd.mul_add_e_f32s(row[register], factor, sums[register]);
-                }
-            }
-            *tile = sums;
-            at += N;
-        }
-        at
-    }
-
-    impl<T: Term> WithSimd for Combine<'_, T> {
-        type Output = ();
-
-        #[inline(always)]
-        fn with_simd<S: Simd>(self, simd: S) {
-            // Long rows go a few at a time, which the prefetcher can follow.
-            let group = if self.0.len() > 128 { 6 } else { self.2.len().max(1) };
-            let (out, rows) = (S::as_mut_simd_f32s(self.0).0, S::as_simd_f32s(self.1).0);
-            let mut first = 0;
-            for terms in self.2.chunks(group) {
-                let at = tiles::<S, T, 8>(simd, out, 0, rows, (first, terms));
-                let at = tiles::<S, T, 4>(simd, out, at, rows, (first, terms));
-                let at = tiles::<S, T, 2>(simd, out, at, rows, (first, terms));
-                tiles::<S, T, 1>(simd, out, at, rows, (first, terms));
-                first += group;
-            }
-        }
-    }
     Arch::new().dispatch(Combine(out, rows, terms));
+}
+
+pub struct Combine<'a, T>(pub &'a mut [f32], pub &'a [f32], pub &'a [T]);
+
+/// Does as many tiles of `N` registers as fit from `start` on, and returns where they end.
+#[inline(always)]
+fn tiles<S: Simd, T: Term, const N: usize>(
+    simd: S,
+    out: &mut [S::f32s],
+    start: usize,
+    rows: &[S::f32s],
+    (first, terms): (usize, &[T]),
+) -> usize {
+    let width = out.len();
+    let mut at = start;
+    for tile in out[start..].as_chunks_mut::<N>().0 {
+        let mut sums = *tile;
+        for (position, term) in terms.iter().enumerate() {
+            let (row, factor) = term.pick(first + position);
+            let (row, factor) = (&rows[row * width + at..][..N], simd.splat_f32s(factor));
+            for register in 0..N {
+                sums[register] = simd.mul_add_e_f32s(row[register], factor, sums[register]);
+            }
+        }
+        *tile = sums;
+        at += N;
+    }
+    at
+}
+
+impl<T: Term> WithSimd for Combine<'_, T> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        // Long rows go a few at a time, which the prefetcher can follow.
+        let group = if self.0.len() > 128 { 6 } else { self.2.len().max(1) };
+        let (out, rows) = (S::as_mut_simd_f32s(self.0).0, S::as_simd_f32s(self.1).0);
+        let mut first = 0;
+        for terms in self.2.chunks(group) {
+            let at = tiles::<S, T, 8>(simd, out, 0, rows, (first, terms));
+            let at = tiles::<S, T, 4>(simd, out, at, rows, (first, terms));
+            let at = tiles::<S, T, 2>(simd, out, at, rows, (first, terms));
+            tiles::<S, T, 1>(simd, out, at, rows, (first, terms));
+            first += group;
+        }
+    }
 }
 
 /// Multiplies in place, and zeroes what is about to become denormal, because denormals are slow.

@@ -131,7 +131,7 @@ impl Matrix {
     }
 
     /// The rows from `first` on.
-    fn rows_from(&self, first: usize) -> &[f32] {
+    pub(super) fn rows_from(&self, first: usize) -> &[f32] {
         &self.data[first * self.width()..]
     }
 

@@ -14,6 +14,8 @@ mod matrix;
 mod patterns;
 mod probe;
 mod product;
+#[cfg(test)]
+mod tests;
 
 pub use backlog::{Backlog, LowRank};
 pub use bits::{Words, bit, count_ones, pack, pack_pairs, set_bits, unpack, unpack_cells};

@@ -69,7 +69,7 @@ impl Memory {
 }
 
 fn by_output(weights: &Matrix) -> WeightMatrix {
-    let (rows, columns) = (weights.columns(), weights.rows());
-    let by_input: Vec<f32> = weights.iter().flat_map(|row| &row[..rows]).map(|weight| weight + 0.0).collect();
-    WeightMatrix(Array2::from_shape_vec((columns, rows), by_input).expect("the lengths agree").reversed_axes())
+    let by_output = weights.transposed();
+    let shape = (by_output.rows(), by_output.columns());
+    WeightMatrix(Array2::from_shape_fn(shape, |(row, column)| by_output.row(row)[column] + 0.0))
 }

@@ -30,6 +30,9 @@ pub(super) struct Log {
     pub expires_at: Option<i64>,
     pub snapshot_bytes: usize,
     pub change_bytes: usize,
+    /// Keeps memories that are written in step from compacting together. Apart, one's changes take the
+    /// pages that another frees, which then need no wiping.
+    pub stagger: usize,
 }
 
 impl Log {
@@ -43,13 +46,19 @@ impl Log {
     }
 
     pub fn compacted(&mut self, bytes: usize) {
-        (self.snapshot_bytes, self.change_bytes) = (bytes, 0);
+        (self.snapshot_bytes, self.change_bytes, self.stagger) = (bytes, 0, rand::random_range(0..SHORT_LOG));
     }
 
     /// Waiting until the changes outweigh the snapshot makes compaction cost each write a fixed
     /// multiple of its own size.
     pub fn is_long(&self) -> bool {
-        self.change_bytes > self.snapshot_bytes.max(SHORT_LOG)
+        self.change_bytes > self.snapshot_bytes.max(SHORT_LOG + self.stagger)
+    }
+
+    /// Whether a change of this size would be followed at once by a compaction that is little larger.
+    pub fn prefers_snapshot(&self, bytes: usize) -> bool {
+        2 * bytes >= self.snapshot_bytes
+            && Self { change_bytes: self.change_bytes + bytes + RECORD_OVERHEAD, ..*self }.is_long()
     }
 
     /// Applies the changes in `records` that `memory` lacks.

@@ -158,17 +158,22 @@ impl Step {
     ) -> Result<Option<usize>, Error> {
         let Self { registry, name, loaded } = self;
         let Written { revision, items } = change.written();
-        let head = head_after_write(loaded.uid.clone(), &*loaded.memory.read().await, revision);
-        let (whole, expires_at) = (change.is_whole(), head.expires_at);
-        let bytes = {
+        let memory = loaded.memory.read().await;
+        let head = head_after_write(loaded.uid.clone(), &memory, revision);
+        let expires_at = head.expires_at;
+        let (whole, bytes) = {
             let encoded = change.encode();
+            let snapshot =
+                loaded.log().prefers_snapshot(encoded.len()).then(|| memory.snapshot_after(&change)).flatten();
+            let (whole, encoded) = snapshot.map_or((change.is_whole(), encoded), |snapshot| (true, snapshot));
             let action = Action::Advance { items, whole, erases: change.erases() };
             let commit = Commit { name, head, action, record: encoded.parts().map(Cow::from).collect(), receipt };
             if !registry.commit(commit, turn).await? {
                 return Ok(None);
             }
-            encoded.len()
+            (whole, encoded.len())
         };
+        drop(memory);
         let mut memory = loaded.memory.write().await;
         memory.apply(change);
         let mut log = loaded.log.lock().unwrap();

@@ -8,13 +8,13 @@ use safetensors::tensor::{Metadata, TensorInfo};
 use serde::Serialize;
 
 use super::{FACTORS, ItemLine, MANIFEST, MATRICES, Manifest, SideForm, VERSION};
-use crate::layers::{Column, Kind, Notation, Taught};
+use crate::layers::{Column, Kind, Layer, Notation, Taught};
 use crate::linalg::{Matrix, unpack_cells};
-use crate::memory::change::{Body, NetChange};
+use crate::memory::change::{Body, Delta, NetChange};
 use crate::memory::items::Table;
 use crate::memory::{Change, Memory, Net};
-use crate::models::Network;
 use crate::models::bhm::Bhm;
+use crate::models::{Network, Side};
 
 /// A safetensors file, in pieces.
 pub struct Encoded<'a> {
@@ -69,42 +69,51 @@ impl<'a> Tensor<'a> {
     }
 
     /// The values of a pattern or embedding layer, as they were sent.
-    fn of_column(name: &'static str, column: &'a Column, slots: &[usize]) -> Option<Self> {
-        let (layer, shape) = (&column.layer, vec![slots.len(), column.layer.size]);
-        let part = |&slot: &usize| match column.taught(slot) {
-            Taught::Numbers { sent, .. } => Cow::Borrowed(bytemuck::cast_slice(sent)),
-            _ => bytemuck::cast_vec(unpack_cells(column.codes.row(slot).words(), layer.size, layer.range[0] as i8))
-                .into(),
-        };
+    fn of_values(name: &'static str, layer: &Layer, side: Side, rows: &[ItemRow<'a>]) -> Option<Self> {
         let dtype = match layer.kind {
             Kind::Bipolar | Kind::Binary => Dtype::I8,
             Kind::Real | Kind::Embedding => Dtype::F64,
             Kind::Text | Kind::Record => return None,
         };
-        Some(Self { name, dtype, shape, parts: slots.iter().map(part).collect() })
+        let part = |&(table, row): &ItemRow<'a>| match table.column(side).taught(row) {
+            Taught::Numbers { sent, .. } => Cow::Borrowed(bytemuck::cast_slice(sent)),
+            _ => {
+                let cells = unpack_cells(table.column(side).codes.row(row).words(), layer.size, layer.range[0] as i8);
+                bytemuck::cast_vec(cells).into()
+            }
+        };
+        Some(Self { name, dtype, shape: vec![rows.len(), layer.size], parts: rows.iter().map(part).collect() })
     }
 }
 
-fn item_tensors<'a>(table: &'a Table, slots: &[usize]) -> Vec<Tensor<'a>> {
-    let line = |&slot: &usize| {
-        let form = |column: &Column| match *column.taught(slot) {
+/// An item, by its table and its row there.
+type ItemRow<'a> = (&'a Table, usize);
+
+fn all_rows(table: &Table) -> impl Iterator<Item = ItemRow<'_>> {
+    (0..table.len()).map(move |row| (table, row))
+}
+
+/// `layers` is any table of the same memory.
+fn item_tensors<'a>(layers: &Table, rows: &[ItemRow<'a>]) -> Vec<Tensor<'a>> {
+    let line = |&(table, row): &ItemRow<'a>| {
+        let form = |column: &Column| match *column.taught(row) {
             Taught::Signs(notation) => SideForm::Notation(notation),
             Taught::Numbers { width, .. } => SideForm::Notation(Notation::Numbers { width }),
-            Taught::Written { .. } => SideForm::Value(column.value(slot)),
+            Taught::Written { .. } => SideForm::Value(column.value(row)),
         };
-        let entry = &table.entries[slot];
+        let entry = &table.entries[row];
         ItemLine {
             id: Cow::Borrowed(&entry.id),
             serial: entry.serial,
-            stamp: table.stamps[slot],
+            stamp: table.stamps[row],
             x: form(&table.x),
             y: table.y.as_ref().map(form),
             payload: entry.payload.clone(),
         }
     };
-    let values =
-        [Tensor::of_column("x", &table.x, slots), table.y.as_ref().and_then(|y| Tensor::of_column("y", y, slots))];
-    values.into_iter().flatten().chain([Tensor::of_lines("items", slots.iter().map(line))]).collect()
+    let x = Tensor::of_values("x", &layers.x.layer, Side::X, rows);
+    let y = layers.y.as_ref().and_then(|y| Tensor::of_values("y", &y.layer, Side::Y, rows));
+    [x, y, Some(Tensor::of_lines("items", rows.iter().map(line)))].into_iter().flatten().collect()
 }
 
 fn matrix_tensors(network: &Bhm) -> impl Iterator<Item = Tensor<'_>> {
@@ -142,19 +151,41 @@ fn assemble<'a>(manifest: &Manifest, mut tensors: Vec<Tensor<'a>>) -> Encoded<'a
 impl Memory {
     /// The whole memory as one safetensors file.
     pub fn snapshot(&self) -> Encoded<'_> {
-        let mut tensors = item_tensors(&self.items.table, &self.items.slots().collect::<Vec<_>>());
-        let mut one_way = false;
-        if let Net::Learned(network) = &self.net {
-            tensors.extend(matrix_tensors(network));
-            one_way = network.is_one_way();
-        }
+        let rows: Vec<_> = self.items.slots().map(|slot| (&self.items.table, slot)).collect();
+        let network = if let Net::Learned(network) = &self.net { Some(network) } else { None };
+        self.snapshot_of(&rows, network, self.revision, self.items.clock, self.items.next_serial)
+    }
+
+    /// The snapshot that the memory will have once `change` is applied, if the change holds its weights.
+    pub fn snapshot_after<'a>(&'a self, change: &'a Change) -> Option<Encoded<'a>> {
+        let Delta { edit, net, .. } = match &change.body {
+            Body::Whole(memory) => return Some(memory.snapshot()),
+            Body::Delta(delta) => &**delta,
+        };
+        let network = if let NetChange::Learned(update) = net { Some(update.whole.as_ref()?) } else { None };
+        let mut rows: Vec<_> = self.items.survivors(edit).map(|slot| (&self.items.table, slot)).collect();
+        rows.reverse();
+        rows.extend(all_rows(&edit.added));
+        Some(self.snapshot_of(&rows, network, change.written.revision, edit.clock, edit.next_serial))
+    }
+
+    fn snapshot_of<'a>(
+        &'a self,
+        rows: &[ItemRow<'a>],
+        network: Option<&'a Bhm>,
+        revision: u64,
+        clock: f64,
+        next_serial: u64,
+    ) -> Encoded<'a> {
+        let mut tensors = item_tensors(&self.items.table, rows);
+        tensors.extend(network.into_iter().flat_map(matrix_tensors));
         let manifest = Manifest {
             format: VERSION,
-            revision: self.revision,
+            revision,
             settings: Some(Cow::Borrowed(self.settings())),
-            clock: self.items.clock,
-            next_serial: self.items.next_serial,
-            one_way,
+            clock,
+            next_serial,
+            one_way: network.is_some_and(Bhm::is_one_way),
             scales: Vec::new(),
         };
         assemble(&manifest, tensors)
@@ -177,7 +208,7 @@ impl Change {
             one_way: false,
             scales: Vec::new(),
         };
-        let mut tensors = item_tensors(&delta.edit.added, &(0..delta.edit.added.len()).collect::<Vec<_>>());
+        let mut tensors = item_tensors(&delta.edit.added, &all_rows(&delta.edit.added).collect::<Vec<_>>());
         tensors.push(Tensor::of_lines("removed", delta.removed_ids.iter()));
         if let NetChange::Learned(update) = &delta.net {
             manifest.one_way = update.one_way;

@@ -81,7 +81,7 @@ async fn run(ram_budget: u64, steps: Vec<(usize, usize, Operation)>) {
             }
             Operation::Train(numbers) => train(&registry, name, plain, numbers).await,
             Operation::Drill => {
-                for n in 0..35 {
+                for n in 0..55 {
                     train(&replicas[n / 5 % 2], name, plain.as_deref_mut(), vec![n as u64 % 12]).await;
                 }
             }
@@ -141,5 +141,28 @@ proptest! {
         steps in prop::collection::vec((0..NAMES.len(), 0..2_usize, operation()), 20..50),
     ) {
         tokio::runtime::Runtime::new().unwrap().block_on(run(ram_budget, steps));
+    }
+}
+
+#[tokio::test]
+async fn a_change_as_large_as_the_memory_is_stored_once() {
+    for model in ["bhm", "modern"] {
+        let store = stores::fresh();
+        let registry = open(&store).await;
+        let settings = json!({"model": model, "x": 300, "beta": 0.999});
+        registry.create(Some("m"), &parse(&settings), None).await.unwrap();
+        let mut expected = Memory::new(&parse(&settings), Limits::default()).unwrap();
+        // The second write replaces some items of the first, and keeps others.
+        for numbers in [0..5, 3..900] {
+            let mut request = json!({"pairs": pairs(300, numbers)});
+            if model == "bhm" {
+                request["epochs"] = json!(1);
+            }
+            registry.train("m", parse(&request), None).await.unwrap();
+            expected.train(&parse(&request)).unwrap();
+        }
+        assert_eq!(store.sql("SELECT count(*) FROM recency_records WHERE whole = 0 OR revision <> 2"), [0]);
+        registry.close().await;
+        assert_same(&copy_of(&open(&store).await, "m").await.unwrap(), &expected);
     }
 }

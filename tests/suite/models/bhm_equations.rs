@@ -10,12 +10,15 @@ use crate::support::Server;
 async fn weights_and_errors_are_those_of_the_literal_equations() {
     let server = Server::start().await;
     let mut random = Random::new(1);
-    // x, y, pairs, epochs, t, symmetric, δ, grey. The sizes reach the tracked, stretched and folded paths.
+    // x, y, pairs, epochs, t, symmetric, δ, grey. The sizes reach the tracked, stretched, mirrored and
+    // threaded paths, and a β of 0.6 the one that leaves out faded updates.
     let cases = [
         (49, Some(49), 5, 15, 1, false, 0.2, false),
         (37, Some(11), 7, 9, 2, false, 0.2, false),
         (13, Some(70), 4, 80, 1, false, 0.1, false),
         (131, Some(97), 70, 3, 1, false, 0.2, false),
+        (421, Some(333), 9, 30, 1, false, 0.2, false),
+        (390, None, 9, 30, 1, false, 0.2, false),
         (301, Some(257), 3, 2, 3, false, 0.0, false),
         (33, Some(21), 6, 30, 1, false, 0.2, true),
         (41, None, 6, 12, 1, false, 0.2, false),
@@ -57,6 +60,24 @@ async fn weights_and_errors_are_those_of_the_literal_equations() {
                 assert!(error < 1e-4, "{case:?}: {name} is off by {error}");
             }
         }
+    }
+}
+
+#[tokio::test]
+async fn errors_that_never_shrink_cost_the_weights_no_digits() {
+    let server = Server::start().await;
+    let mut random = Random::new(5);
+    // With no bias, opposite x cannot lead to y that are not opposite.
+    let (mut xs, ys) = (random.signs(3, 23), random.signs(3, 18));
+    xs[1] = xs[0].iter().map(|unit| -unit).collect();
+    let memory = Subject::new(&server, json!({"x": 23, "y": 18})).await;
+    memory.post("train", json!({"pairs": pairs(&xs, &ys), "epochs": 1000, "order": "given"})).await.ok();
+    let mut literal = Bhm::new(23, 18, 0.2, 1, false);
+    let errors: Pattern = (0..3000).map(|trial| literal.trial(&xs[trial % 3], &ys[trial % 3], 1.0)).collect();
+    assert!(errors[2997..].iter().sum::<f64>() > 0.1);
+    for (name, expected) in [("w", &literal.w), ("v", &literal.v)] {
+        let error = relative_error(&memory.weights(name).await, expected);
+        assert!(error < 1e-4, "{name} is off by {error}");
     }
 }
 
