@@ -141,14 +141,19 @@ impl Term for f32 {
     }
 }
 
-/// `out += Σ factor × rows[row]`, where `rows` holds rows as long as `out`.
+/// `out += Σ factor × rows[row]`, where the rows start `stride` apart.
 ///
 /// Each unit sums in the order of `terms`, so the result does not depend on how columns are tiled.
-pub fn combine<T: Term>(out: &mut [f32], rows: &[f32], terms: &[T]) {
-    Arch::new().dispatch(Combine(out, rows, terms));
+pub fn combine<T: Term>(out: &mut [f32], rows: &[f32], stride: usize, terms: &[T]) {
+    Arch::new().dispatch(Combine { out, rows, stride, terms });
 }
 
-pub struct Combine<'a, T>(pub &'a mut [f32], pub &'a [f32], pub &'a [T]);
+pub struct Combine<'a, T> {
+    pub out: &'a mut [f32],
+    pub rows: &'a [f32],
+    pub stride: usize,
+    pub terms: &'a [T],
+}
 
 /// Does as many tiles of `N` registers as fit from `start` on, and returns where they end.
 #[inline(always)]
@@ -156,16 +161,15 @@ fn tiles<S: Simd, T: Term, const N: usize>(
     simd: S,
     out: &mut [S::f32s],
     start: usize,
-    rows: &[S::f32s],
+    (rows, stride): (&[S::f32s], usize),
     (first, terms): (usize, &[T]),
 ) -> usize {
-    let width = out.len();
     let mut at = start;
     for tile in out[start..].as_chunks_mut::<N>().0 {
         let mut sums = *tile;
         for (position, term) in terms.iter().enumerate() {
             let (row, factor) = term.pick(first + position);
-            let (row, factor) = (&rows[row * width + at..][..N], simd.splat_f32s(factor));
+            let (row, factor) = (&rows[row * stride + at..][..N], simd.splat_f32s(factor));
             for register in 0..N {
                 sums[register] = simd.mul_add_e_f32s(row[register], factor, sums[register]);
             }
@@ -182,10 +186,10 @@ impl<T: Term> WithSimd for Combine<'_, T> {
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
         // Long rows go a few at a time, which the prefetcher can follow.
-        let group = if self.0.len() > 128 { 6 } else { self.2.len().max(1) };
-        let (out, rows) = (S::as_mut_simd_f32s(self.0).0, S::as_simd_f32s(self.1).0);
+        let group = if self.out.len() > 128 { 6 } else { self.terms.len().max(1) };
+        let (out, rows) = (S::as_mut_simd_f32s(self.out).0, (S::as_simd_f32s(self.rows).0, self.stride / S::F32_LANES));
         let mut first = 0;
-        for terms in self.2.chunks(group) {
+        for terms in self.terms.chunks(group) {
             let at = tiles::<S, T, 8>(simd, out, 0, rows, (first, terms));
             let at = tiles::<S, T, 4>(simd, out, at, rows, (first, terms));
             let at = tiles::<S, T, 2>(simd, out, at, rows, (first, terms));

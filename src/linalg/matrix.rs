@@ -11,8 +11,8 @@ use super::kernels::{self, Pick};
 use super::product::Product;
 use super::{Job, is_worth_sharing, map_pairs, padded};
 
-/// From this many vectors on, one matrix product beats a pass over the matrix for each.
-const BATCH: usize = 4;
+/// Floats that a small L2 cache holds.
+const CACHED_FLOATS: usize = 1 << 17;
 
 /// Weights are held one row an *input* unit, so that a change in a few inputs touches a few rows.
 #[derive(Debug, Clone, PartialEq)]
@@ -173,20 +173,19 @@ impl Matrix {
             }
             let left = left.transposed_columns(first..first + out.len() / width);
             let jobs = &mut out.chunks_exact_mut(width).zip(left.iter()).collect::<Vec<_>>();
-            Arch::new().dispatch(Product { jobs, right: &right.data, width });
+            Arch::new().dispatch(Product { jobs, right: &right.data, terms: right.rows, stride: width });
             kernels::scale(out, scale);
         });
     }
 
     /// `out += Σ factor × row`.
     pub fn combine(&self, out: &mut [f32], picks: &[Pick]) {
-        kernels::combine(out, &self.data, picks);
+        kernels::combine(out, &self.data, self.width(), picks);
     }
 
     /// [`Self::combine`] for many vectors, with the same bits but one pass through main memory.
     pub fn combine_many(&self, jobs: &mut [(&mut [f32], &[Pick])]) {
         const TILE: usize = 64;
-        const CACHED_FLOATS: usize = 1 << 17;
         let picks: usize = jobs.iter().map(|(_, picks)| picks.len()).sum();
         if self.data.len() <= CACHED_FLOATS || picks < 4 * self.rows {
             return jobs.iter_mut().for_each(|(out, picks)| self.combine(out, picks));
@@ -197,7 +196,7 @@ impl Matrix {
             tile.clear();
             self.iter().for_each(|row| tile.extend_from_slice(&row[columns.clone()]));
             for (out, picks) in jobs.iter_mut() {
-                kernels::combine(&mut out[columns.clone()], &tile, picks);
+                kernels::combine(&mut out[columns.clone()], &tile, columns.len(), picks);
             }
         }
     }
@@ -209,23 +208,25 @@ impl Matrix {
 
     /// `out += Σ factors[i] × row(first + i)`.
     pub fn add_rows(&self, first: usize, out: &mut [f32], factors: &[f32]) {
-        kernels::combine(out, self.rows_from(first), factors);
+        kernels::combine(out, self.rows_from(first), self.width(), factors);
     }
 
     /// [`Self::add_rows`] for many vectors, with the same bits but one pass through main memory.
     #[inline]
     pub fn add_rows_to_many(&self, first: usize, jobs: &mut [Job]) {
-        let (right, width) = (self.rows_from(first), self.width());
-        if jobs.len() < BATCH {
-            return jobs
-                .iter_mut()
-                .for_each(|(out, factors)| kernels::combine(out, right, &factors[..self.rows - first]));
+        let (rows, terms, stride) = (self.rows_from(first), self.rows - first, self.width());
+        let add = |first_column: usize, jobs: &mut [Job]| {
+            let right = &rows[first_column..];
+            // Tiles need a few vectors to fill the pipeline, but they always beat fetching the rows again.
+            if jobs.len() >= if rows.len() <= CACHED_FLOATS { 4 } else { 2 } {
+                return Arch::new().dispatch(Product { jobs, right, terms, stride });
+            }
+            jobs.iter_mut().for_each(|(out, factors)| kernels::combine(out, right, stride, &factors[..terms]));
+        };
+        if !is_worth_sharing((jobs.len() + 1) * rows.len()) {
+            return add(0, jobs);
         }
-        let add = |jobs: &mut [Job]| Arch::new().dispatch(Product { jobs, right, width });
-        if !is_worth_sharing(jobs.len() * right.len()) {
-            return add(jobs);
-        }
-        jobs.par_chunks_mut(jobs.len().div_ceil(rayon::current_num_threads()).next_multiple_of(6)).for_each(add);
+        share_outputs(jobs, stride, padded(stride.div_ceil(rayon::current_num_threads())), add);
     }
 
     /// `out[i] = row(first + i) · vector`.
@@ -238,10 +239,13 @@ impl Matrix {
     pub fn dots_of_many(&self, rows: Range<usize>, jobs: &mut [Job]) {
         let (count, width, rows) = (rows.len(), self.width(), self.rows_from(rows.start));
         // Fetching a row costs as much as using it three times.
-        if is_worth_sharing((jobs.len() + 3) * count * width) {
-            return share_dots(Dots { jobs, rows, count, width });
+        if !is_worth_sharing((jobs.len() + 3) * count * width) {
+            return Arch::new().dispatch(Dots { jobs, rows, count, width });
         }
-        Arch::new().dispatch(Dots { jobs, rows, count, width });
+        let share = count.div_ceil(4 * rayon::current_num_threads()).next_multiple_of(24);
+        share_outputs(jobs, count, share, |first, jobs| {
+            Arch::new().dispatch(Dots { jobs, rows: &rows[first * width..], count: share.min(count - first), width });
+        });
     }
 
     /// Each row of `self` as the place for a product with the same row of `vectors`.
@@ -257,13 +261,11 @@ impl Matrix {
     }
 }
 
-fn share_dots(Dots { jobs, rows, count, width }: Dots) {
-    let share = count.div_ceil(4 * rayon::current_num_threads()).next_multiple_of(24);
-    let mut shares: Vec<(usize, Vec<Job>)> = (0..count).step_by(share).map(|first| (first, Vec::new())).collect();
+/// Cuts each job's `outputs` into shares, and does those on all cores. `work` gets the number of a share's first.
+fn share_outputs(jobs: &mut [Job], outputs: usize, share: usize, work: impl Fn(usize, &mut [Job]) + Sync) {
+    let mut shares: Vec<Vec<Job>> = (0..outputs.div_ceil(share)).map(|_| Vec::with_capacity(jobs.len())).collect();
     for (out, vector) in jobs {
-        shares.iter_mut().zip(out.chunks_mut(share)).for_each(|((_, jobs), out)| jobs.push((out, *vector)));
+        shares.iter_mut().zip(out.chunks_mut(share)).for_each(|(jobs, out)| jobs.push((out, *vector)));
     }
-    shares.par_iter_mut().for_each(|(first, jobs)| {
-        Arch::new().dispatch(Dots { jobs, rows: &rows[*first * width..], count: share.min(count - *first), width });
-    });
+    shares.par_iter_mut().enumerate().for_each(|(part, jobs)| work(part * share, jobs));
 }

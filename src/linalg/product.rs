@@ -15,12 +15,16 @@ const DEPTH: usize = 256;
 const CACHED: usize = 1 << 16;
 /// Down longer rows, a tile's floats would evict each other from the cache, so they are copied together first.
 const LONGEST_UNPACKED: usize = 256;
+/// For this few jobs the copy would not pay. They read as many rows side by side as the prefetcher can follow.
+const MOST_STREAMED: usize = 18;
+const STREAMS: usize = 8;
 
-/// For each `(out, left)` of `jobs`. `right` holds rows of `width` floats.
+/// For each `(out, left)` of `jobs`. `right` has a row for each of `terms`, and they start `stride` apart.
 pub struct Product<'a, 'job> {
     pub jobs: &'a mut [Job<'job>],
     pub right: &'a [f32],
-    pub width: usize,
+    pub terms: usize,
+    pub stride: usize,
 }
 
 impl WithSimd for Product<'_, '_> {
@@ -37,28 +41,30 @@ impl Product<'_, '_> {
     /// With tiles that are `N` registers wide.
     #[inline(always)]
     pub fn tiled<S: Simd, const N: usize>(mut self, simd: S) {
-        let whole = self.width - self.width % (N * S::F32_LANES);
+        let width = self.jobs.first().map_or(0, |(out, _)| out.len());
+        let whole = width - width % (N * S::F32_LANES);
         self.columns::<S, N>(simd, 0..whole);
-        self.columns::<S, 1>(simd, whole..self.width);
+        self.columns::<S, 1>(simd, whole..width);
     }
 
     #[inline(always)]
     fn columns<S: Simd, const N: usize>(&mut self, simd: S, columns: Range<usize>) {
-        let (width, tile) = (self.width, N * S::F32_LANES);
-        let terms = self.right.len() / width;
+        let (terms, stride, tile) = (self.terms, self.stride, N * S::F32_LANES);
+        let is_streamed = stride > LONGEST_UNPACKED && self.jobs.len() <= MOST_STREAMED;
+        let deepest = if is_streamed { STREAMS } else { DEPTH };
         let mut packed = Aligned::default();
-        for first_term in (0..terms).step_by(DEPTH) {
-            let depth = DEPTH.min(terms - first_term);
+        for first_term in (0..terms).step_by(deepest) {
+            let depth = deepest.min(terms - first_term);
             let span = CACHED / depth / tile * tile;
             for first in columns.clone().step_by(span) {
                 let mut right = Panels {
-                    registers: S::as_simd_f32s(&self.right[first_term * width + first..]).0,
+                    registers: S::as_simd_f32s(&self.right[first_term * stride + first..]).0,
                     count: span.min(columns.end - first) / tile,
                     depth,
-                    term_step: width / S::F32_LANES,
+                    term_step: stride / S::F32_LANES,
                     panel_step: N,
                 };
-                if width > LONGEST_UNPACKED {
+                if stride > LONGEST_UNPACKED && !is_streamed {
                     right = right.packed::<S, N>(&mut packed);
                 }
                 let rest = right.strips::<S, 6, N>(simd, self.jobs, first, first_term);

@@ -10,7 +10,7 @@ use super::kernels::Combine;
 use super::product::Product;
 
 /// Vectors, terms and columns. They leave each kind of partial tile, and span several blocks.
-const SIZES: [(usize, usize, usize); 5] = [(1, 1, 1), (13, 7, 49), (5, 300, 130), (9, 260, 530), (7, 31, 1100)];
+const SIZES: [(usize, usize, usize); 5] = [(1, 1, 1), (13, 7, 49), (5, 300, 130), (23, 260, 530), (7, 31, 1100)];
 
 fn random(rows: usize, columns: usize) -> Matrix {
     let (mut matrix, mut random) = (Matrix::zeros(rows, columns), ChaCha8Rng::seed_from_u64((rows * columns) as u64));
@@ -37,11 +37,14 @@ impl WithSimd for Check {
     fn with_simd<S: Simd>(self, simd: S) {
         for (vectors, terms, columns) in SIZES {
             let (left, right) = (random(vectors, terms), random(terms, columns));
-            let (rows, width) = (right.rows_from(0), right.row(0).len());
+            let (rows, stride) = (right.rows_from(0), right.row(0).len());
             let [mut narrow, mut wide, mut alone] = [(); 3].map(|()| Matrix::zeros(vectors, columns));
-            Product { jobs: &mut narrow.jobs(&left), right: rows, width }.tiled::<S, 2>(simd);
-            Product { jobs: &mut wide.jobs(&left), right: rows, width }.tiled::<S, 4>(simd);
-            alone.jobs(&left).into_iter().for_each(|(out, left)| Combine(out, rows, &left[..terms]).with_simd(simd));
+            Product { jobs: &mut narrow.jobs(&left), right: rows, terms, stride }.tiled::<S, 2>(simd);
+            Product { jobs: &mut wide.jobs(&left), right: rows, terms, stride }.tiled::<S, 4>(simd);
+            alone
+                .jobs(&left)
+                .into_iter()
+                .for_each(|(out, left)| Combine { out, rows, stride, terms: &left[..terms] }.with_simd(simd));
             assert_is_product(&narrow, &left, &right);
             assert!(narrow == wide && narrow == alone, "the bits depend on the tiles");
 

@@ -224,7 +224,9 @@ pub fn decide(
 pub fn in_blocks<T: Sync, R: Send>(inputs: &[T], work_each: usize, map: impl Fn(&[T]) -> Vec<R> + Sync) -> Vec<R> {
     // Small work gains more from staying in the cache than from larger products.
     let block = if work_each < 1 << 20 { 24 } else { 252 };
-    if inputs.len() == 1 {
+    // Fewer than this would each fetch the same weights, whose products are shared out anyway.
+    const FEWEST_SPLIT: usize = 12;
+    if inputs.len() < FEWEST_SPLIT {
         return map(inputs);
     }
     if !is_worth_sharing(4 * inputs.len() * work_each) {

@@ -30,9 +30,6 @@ pub(super) struct Log {
     pub expires_at: Option<i64>,
     pub snapshot_bytes: usize,
     pub change_bytes: usize,
-    /// Keeps memories that are written in step from compacting together. Apart, one's changes take the
-    /// pages that another frees, which then need no wiping.
-    pub stagger: usize,
 }
 
 impl Log {
@@ -46,13 +43,13 @@ impl Log {
     }
 
     pub fn compacted(&mut self, bytes: usize) {
-        (self.snapshot_bytes, self.change_bytes, self.stagger) = (bytes, 0, rand::random_range(0..SHORT_LOG));
+        (self.snapshot_bytes, self.change_bytes) = (bytes, 0);
     }
 
     /// Waiting until the changes outweigh the snapshot makes compaction cost each write a fixed
     /// multiple of its own size.
     pub fn is_long(&self) -> bool {
-        self.change_bytes > self.snapshot_bytes.max(SHORT_LOG + self.stagger)
+        self.change_bytes > self.snapshot_bytes.max(SHORT_LOG)
     }
 
     /// Whether a change of this size would be followed at once by a compaction that is little larger.

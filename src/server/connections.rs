@@ -19,6 +19,7 @@ use super::Options;
 use super::pace::Pace;
 
 const MAX_HEADER_BYTES: usize = 64 << 10;
+const SHORT_REPLY: usize = 4 << 10;
 
 /// Serves `router` until `shutdown` completes, then waits for the requests in flight.
 pub async fn serve(listener: TcpListener, router: Router, options: &Options, shutdown: impl Future<Output = ()>) {
@@ -121,7 +122,15 @@ impl AsyncWrite for Socket {
         context: &mut Context<'_>,
         parts: &[IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
-        match Pin::new(&mut self.stream).poll_write_vectored(context, parts) {
+        let stream = Pin::new(&mut self.stream);
+        // The system takes longer over a list of parts than a copy of a short reply does.
+        let written = match parts {
+            [head, body] if head.len() + body.len() <= SHORT_REPLY => {
+                stream.poll_write(context, &[&**head, &**body].concat())
+            }
+            _ => stream.poll_write_vectored(context, parts),
+        };
+        match written {
             Poll::Pending if self.pace.is_overdue(context) => Poll::Ready(Err(io::ErrorKind::TimedOut.into())),
             written => written.map_ok(|bytes| {
                 self.pace.progressed(bytes);

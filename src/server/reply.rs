@@ -21,26 +21,48 @@ pub type Reply = Result<Response, Problem>;
 
 /// JSON with a final line break, which keeps a shell's prompt off the reply.
 pub fn to_json(value: &impl Serialize) -> Vec<u8> {
-    let mut bytes = Vec::with_capacity(1024);
+    let mut text = Text(Vec::with_capacity(1024));
     value
-        .serialize(&mut Serializer::with_formatter(&mut bytes, QuickUnits))
+        .serialize(&mut Serializer::with_formatter(&mut text, QuickUnits))
         .expect("replies have only strings for keys");
-    bytes.push(b'\n');
-    bytes
+    text.0.push(b'\n');
+    text.0
 }
 
-/// Compact JSON. Most of a reply is units, and a write of known length needs no call to `memcpy`.
+/// Most of a reply is units in no predictable order, so they are printed without branching on their value.
 struct QuickUnits;
 
 impl Formatter for QuickUnits {
     #[inline]
     fn write_i8<W: Write + ?Sized>(&mut self, writer: &mut W, unit: i8) -> io::Result<()> {
-        match unit {
-            -1 => writer.write_all(b"-1"),
-            0 => writer.write_all(b"0"),
-            1 => writer.write_all(b"1"),
-            _ => CompactFormatter.write_i8(writer, unit),
+        if !(-1..=1).contains(&unit) {
+            return CompactFormatter.write_i8(writer, unit);
         }
+        writer.write_all(&[b'-', b'0' + unit.unsigned_abs()][usize::from(unit >= 0)..])
+    }
+}
+
+/// A buffer that takes one or two bytes without a call to `memcpy`.
+struct Text(Vec<u8>);
+
+impl Write for Text {
+    #[inline(always)]
+    fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
+        let end = self.0.len() + bytes.len();
+        match bytes.len() {
+            length @ (1 | 2) => self.0.extend_from_slice(&[bytes[0], bytes[length - 1]]),
+            _ => self.0.extend_from_slice(bytes),
+        }
+        self.0.truncate(end);
+        Ok(())
+    }
+
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.write_all(bytes).map(|()| bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }
 

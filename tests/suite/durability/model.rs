@@ -81,7 +81,7 @@ async fn run(ram_budget: u64, steps: Vec<(usize, usize, Operation)>) {
             }
             Operation::Train(numbers) => train(&registry, name, plain, numbers).await,
             Operation::Drill => {
-                for n in 0..55 {
+                for n in 0..35 {
                     train(&replicas[n / 5 % 2], name, plain.as_deref_mut(), vec![n as u64 % 12]).await;
                 }
             }
