@@ -5,6 +5,7 @@ mod embedding;
 mod hashing;
 pub(crate) mod parse;
 mod pattern;
+pub(crate) mod print;
 mod record;
 mod similarities;
 mod text;

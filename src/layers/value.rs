@@ -1,7 +1,6 @@
 //! What users write for one side of a pair, before a layer gives it a meaning.
 
 use ndarray::{ArrayView1, ArrayView2};
-use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::Map;
 use utoipa::openapi::schema::{AnyOfBuilder, ArrayBuilder, ObjectBuilder, Schema, SchemaType, Type};
 use utoipa::openapi::{RefOr, schema::AdditionalProperties};
@@ -154,58 +153,6 @@ impl From<String> for Value {
 impl From<Map<String, serde_json::Value>> for Value {
     fn from(slots: Map<String, serde_json::Value>) -> Self {
         Self::Record(Box::new(slots))
-    }
-}
-
-/// Cells that are printed through `print`, flat or as rows.
-struct Printed<'a, T, F> {
-    cells: &'a [T],
-    width: Option<usize>,
-    print: F,
-}
-
-impl<T: Copy, P: Serialize, F: Copy + Fn(T) -> P> Serialize for Printed<'_, T, F> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let print = self.print;
-        match self.width {
-            None => serializer.collect_seq(self.cells.iter().map(|&cell| print(cell))),
-            Some(width) => serializer.collect_seq(self.cells.chunks(width.max(1)).map(|cells| Printed {
-                cells,
-                width: None,
-                print,
-            })),
-        }
-    }
-}
-
-/// A whole number prints without a fraction.
-struct Number(f64);
-
-impl Serialize for Number {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let whole = self.0 as i32;
-        if f64::from(whole) == self.0 { serializer.serialize_i32(whole) } else { serializer.serialize_f64(self.0) }
-    }
-}
-
-impl Serialize for Value {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match self {
-            &Self::Array { ref cells, width } => match cells {
-                Cells::Small(cells) => Printed { cells, width, print: |cell| (cell != Cells::UNKNOWN).then_some(cell) }
-                    .serialize(serializer),
-                Cells::Numbers(cells) => Printed { cells, width, print: Number }.serialize(serializer),
-                Cells::Flags(cells) => Printed { cells, width, print: |cell| cell }.serialize(serializer),
-            },
-            Self::Rows(rows) => rows.serialize(serializer),
-            Self::On(units) => {
-                let mut map = serializer.serialize_map(Some(1))?;
-                map.serialize_entry("on", units)?;
-                map.end()
-            }
-            Self::Text(text) => text.serialize(serializer),
-            Self::Record(slots) => slots.serialize(serializer),
-        }
     }
 }
 

@@ -37,6 +37,7 @@ pub use requests::{
 };
 pub use settings::{Bias, LayerSettings, Model, Rule, Settings};
 
+pub use crate::layers::print::to_json;
 pub use crate::layers::{Cells, Kind, Value};
 pub use crate::models::{Dynamics, Stopped};
 

@@ -10,10 +10,10 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use super::Error;
 
 /// The work, in multiply-adds, of parsing or printing one byte of JSON.
-pub const WORK_PER_BYTE: u64 = 25;
-/// About 0.1 ms. Below this, changing threads costs too large a share.
-pub(super) const IN_LINE: u64 = 500_000;
-/// About 20 ms.
+pub const WORK_PER_BYTE: u64 = 100;
+/// About 0.15 ms. Below this, changing threads costs too large a share.
+pub(super) const IN_LINE: u64 = 2_000_000;
+/// About 10 ms.
 const BRIEF: u64 = 100_000_000;
 /// Brief jobs drain so much faster that more of them may wait.
 const BRIEF_JOBS_PER_PLACE: usize = 16;
@@ -104,5 +104,5 @@ pub(super) fn catch_panic<T>(job: impl FnOnce() -> T) -> Result<T, Error> {
 
 /// Whether encoding or decoding this much of a memory is too long for an async thread.
 pub(super) fn is_heavy(bytes: usize) -> bool {
-    bytes as u64 > IN_LINE / 2
+    bytes as u64 > IN_LINE / 8
 }

@@ -1,18 +1,15 @@
 //! Writing successful replies.
 
-use std::io::{self, Write};
-
 use axum::body::Body;
 use axum::http::header::CONTENT_TYPE;
 use axum::http::{HeaderName, HeaderValue};
 use axum::response::{IntoResponse, Response};
 use serde::Serialize;
-use serde_json::ser::{CompactFormatter, Formatter, Serializer};
 
 use super::App;
 use super::problem::Problem;
 use crate::Error;
-use crate::memory::Memory;
+use crate::memory::{self, Memory};
 use crate::registry::Outcome;
 
 pub static REPLAYED: HeaderName = HeaderName::from_static("idempotent-replayed");
@@ -21,49 +18,9 @@ pub type Reply = Result<Response, Problem>;
 
 /// JSON with a final line break, which keeps a shell's prompt off the reply.
 pub fn to_json(value: &impl Serialize) -> Vec<u8> {
-    let mut text = Text(Vec::with_capacity(1024));
-    value
-        .serialize(&mut Serializer::with_formatter(&mut text, QuickUnits))
-        .expect("replies have only strings for keys");
-    text.0.push(b'\n');
-    text.0
-}
-
-/// Most of a reply is units in no predictable order, so they are printed without branching on their value.
-struct QuickUnits;
-
-impl Formatter for QuickUnits {
-    #[inline]
-    fn write_i8<W: Write + ?Sized>(&mut self, writer: &mut W, unit: i8) -> io::Result<()> {
-        if !(-1..=1).contains(&unit) {
-            return CompactFormatter.write_i8(writer, unit);
-        }
-        writer.write_all(&[b'-', b'0' + unit.unsigned_abs()][usize::from(unit >= 0)..])
-    }
-}
-
-/// A buffer that takes one or two bytes without a call to `memcpy`.
-struct Text(Vec<u8>);
-
-impl Write for Text {
-    #[inline(always)]
-    fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
-        let end = self.0.len() + bytes.len();
-        match bytes.len() {
-            length @ (1 | 2) => self.0.extend_from_slice(&[bytes[0], bytes[length - 1]]),
-            _ => self.0.extend_from_slice(bytes),
-        }
-        self.0.truncate(end);
-        Ok(())
-    }
-
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.write_all(bytes).map(|()| bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
+    let mut bytes = memory::to_json(value);
+    bytes.push(b'\n');
+    bytes
 }
 
 /// A reply whose body is JSON already.
