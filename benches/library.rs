@@ -28,7 +28,6 @@ enum Call {
     Train(TrainRequest),
     Recall(RecallRequest),
     Batch(BatchRequest),
-
     Decay(DecayRequest),
 }
 
@@ -43,7 +42,6 @@ impl Call {
             Self::Train(request) => reply(memory.train(request), keep),
             Self::Recall(request) => reply(memory.recall(request), keep),
             Self::Batch(request) => reply(memory.recall_batch(request), keep),
-
             Self::Decay(request) => reply(memory.decay(request), keep),
         }
     }

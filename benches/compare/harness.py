@@ -13,10 +13,12 @@ import numpy as np
 from numpy_models import Array
 
 Json = Any
+Timer = Callable[[], float]
 
 # What is timed runs on the first core. Load generators run on the second.
 CORE, OTHER_CORE = sorted(os.sched_getaffinity(0))[:2]
 SECONDS = 0.5
+ROUNDS = 5
 random = np.random.default_rng(int(os.environ.get("BENCH_SEED", "0")))
 
 
@@ -64,6 +66,12 @@ def median_time(work: Callable[[], Any]) -> tuple[float, Any]:
         result = work()
         times.append(time.perf_counter() - start)
     return statistics.median(times), result
+
+
+def in_turn(ours: Timer, peer: Timer) -> tuple[float, float]:
+    """The median of each over alternating rounds, so that a slow spell of the machine falls on both."""
+    rounds = [(ours(), peer()) for _ in range(ROUNDS)]
+    return statistics.median(first for first, _ in rounds), statistics.median(second for _, second in rounds)
 
 
 def pinned(command: list[str], *cores: int) -> list[str]:

@@ -6,12 +6,13 @@ import sqlite3
 import subprocess
 import tempfile
 from collections.abc import Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import redis
-from harness import OTHER_CORE, Array, Json, Row, agree, listed, median_time, noisy, pairs, pinned, random, signs
+from harness import OTHER_CORE, Array, Json, Row, Timer, agree, in_turn, listed, median_time, noisy, pairs, pinned, random, signs
 from in_process import BETA, agree_on_weights, train_and_recall
 from servers import SCRATCH, Server, compact, recency_command, started
 
@@ -29,6 +30,11 @@ def collection(server: Server, name: str) -> str:
 
 def query(vector: Json) -> Json:
     return {"query_embeddings": [vector], "n_results": 1, "include": ["documents", "distances"]}
+
+
+def beside(work: str, size: str, ours: Timer, peer_name: str, peer: Timer, target: float) -> Row:
+    our_seconds, peer_seconds = in_turn(ours, peer)
+    return Row(work, size, our_seconds, peer_name, peer_seconds, target)
 
 
 def training_size(units: int, count: int, epochs: int, target: float) -> Row:
@@ -55,56 +61,61 @@ def training() -> Iterator[Row]:
         yield training_size(*size)
 
 
-def redis_seconds(xs: Array, cues: Array, ids: list[int], *options: str) -> float:
+@contextmanager
+def redis_timer(xs: Array, cues: Array, ids: list[int], *options: str) -> Iterator[Timer]:
     with started("redis-server --bind 127.0.0.1 --port {port}") as server:
         client = redis.Redis(port=server.port, protocol=2)
         for at, x in enumerate(listed(xs)):
             client.execute_command("VADD", "bench", "VALUES", len(x), *x, at)
         commands = [["VSIM", "bench", "VALUES", len(cue), *cue, "COUNT", 1, *options] for cue in listed(cues)]
         agree("Redis", ids, [int(client.execute_command(*command)[0]) for command in commands])
-        benchmark = ["redis-benchmark", "-p", server.port, "-c", 32, "-n", 100_000 if options else 20_000, "--csv"]
-        report = subprocess.check_output(pinned([*map(str, benchmark + commands[0])], OTHER_CORE), text=True)
-        return 1 / float(re.findall(r'","([\d.]+)"', report)[0])
+        benchmark = ["redis-benchmark", "-p", server.port, "-c", 32, "-n", 100_000 if options else 10_000, "--csv"]
+        line = pinned([*map(str, benchmark + commands[0])], OTHER_CORE)
+        yield lambda: 1 / float(re.findall(r'","([\d.]+)"', subprocess.check_output(line, text=True))[0])
 
 
-def recall_size(units: int, count: int, target: float) -> Iterator[Row]:
+def recall_size(server: Server, units: int, count: int, target: float) -> Iterator[Row]:
     xs, ys = signs(count, units), signs(count, units)
-    cues, work, size = noisy(xs, 64), "Recall, HTTP", f"{units} units"
+    cues, size = noisy(xs, 64), f"{units} units"
     bodies = [{"x": cue} for cue in listed(cues)]
-    with started(recency_command()) as server, tempfile.NamedTemporaryFile(suffix=".npz") as weights:
-        server.call("PUT", MEMORY, {"x": units, "y": units})
-        server.call("POST", f"{MEMORY}/train", {"pairs": pairs(xs, ys)})
-        replies = server.call("POST", f"{MEMORY}/recall/batch", {"cues": bodies})["results"]
-        ids = [int(reply["match"]["id"]) for reply in replies]
-        ours = server.load([(f"{MEMORY}/recall", body) for body in bodies])
-        in_batch = server.load([(f"{MEMORY}/recall/batch", {"cues": bodies * 4, "patterns": False})], 4) / 256
+    server.call("PUT", MEMORY, {"x": units, "y": units})
+    server.call("POST", f"{MEMORY}/train", {"pairs": pairs(xs, ys)})
+    replies = server.call("POST", f"{MEMORY}/recall/batch", {"cues": bodies})["results"]
+    ids = [int(reply["match"]["id"]) for reply in replies]
+    row = partial(beside, "Recall, HTTP", size, partial(server.load, [(f"{MEMORY}/recall", body) for body in bodies]))
+    at_root = [("/", body) for body in bodies]
 
+    with tempfile.NamedTemporaryFile(suffix=".npz") as weights:
         w, v = (np.array(matrix, np.float32) for matrix in server.call("GET", f"{MEMORY}/weights").values())
         np.savez(weights.name, w=w, v=v, xs=xs)
         uvicorn = f"uvicorn fastapi_peer:app --app-dir {Path(__file__).parent} --port {{port}} --no-access-log"
         with started(uvicorn, PEER_WEIGHTS=weights.name) as peer:
             agree("FastAPI", [reply["y"] for reply in replies], [peer.call("POST", "/", b)["y"] for b in bodies], 0.95)
-            yield Row(work, size, ours, "FastAPI", peer.load([("/", body) for body in bodies]), target)
+            yield row("FastAPI", partial(peer.load, at_root), target)
     if units > 384:
         return
-    yield Row(work, size, ours, "Redis VSIM", redis_seconds(xs, cues, ids), 2)
+    with redis_timer(xs, cues, ids) as timer:
+        yield row("Redis VSIM", timer, 2)
     with chroma() as peer:
         path = collection(peer, "bench")
         peer.call("POST", f"{path}/upsert", {"ids": [str(at) for at in range(count)], "embeddings": listed(xs)})
         queries = [(f"{path}/query", query(cue)) for cue in listed(cues)]
         agree("Chroma", ids, [int(peer.call("POST", *request)["ids"][0][0]) for request in queries])
-        yield Row(work, size, ours, "Chroma", peer.load(queries), 10)
+        yield row("Chroma", partial(peer.load, queries), 10)
     if units > 49:
         return
     with started(os.environ["ECHO_BIN"] + " {port}") as peer:
-        yield Row(work, size, ours, "bare axum", peer.load([("/", body) for body in bodies]), 0.6)
-    exact = redis_seconds(xs, cues, ids, "TRUTH", "NOTHREAD")
-    yield Row("Cue in a batch of 256, HTTP", size, in_batch, "Redis VSIM, exact", exact, 2)
+        yield row("bare axum", partial(peer.load, at_root), 0.6)
+    batches = [(f"{MEMORY}/recall/batch", {"cues": bodies * 4, "patterns": False})]
+    with redis_timer(xs, cues, ids, "TRUTH", "NOTHREAD") as timer:
+        work = "Cue in a batch of 256, HTTP"
+        yield beside(work, size, lambda: server.load(batches, 4) / 256, "Redis VSIM, exact", timer, 2)
 
 
 def recall() -> Iterator[Row]:
     for size in [(49, 5, 6), (384, 38, 3), (1024, 100, 3)]:
-        yield from recall_size(*size)
+        with started(recency_command()) as server:
+            yield from recall_size(server, *size)
 
 
 def sqlite_commit_seconds() -> float:
@@ -120,20 +131,14 @@ def writes() -> Iterator[Row]:
     with started(recency_command()) as server:
         for memory in range(32):
             server.call("PUT", f"{MEMORY}{memory}", {"x": 49, "y": 49, "half_life": 10})
-        ours = server.load([(f"{MEMORY}{at % 32}/train", {"pairs": [pair]}) for at, pair in enumerate(sent)])
-    work = "Durable one-pair write, 32 memories, HTTP"
-    yield Row(work, "49 units", ours, "SQLite commit", sqlite_commit_seconds(), 1)
-    with chroma() as peer:
-        paths = [collection(peer, f"bench{memory}") for memory in range(32)]
-        upserts = [{"ids": [pair["id"]], "embeddings": [pair["x"]], "documents": [compact(pair["y"])]} for pair in sent]
-        yield Row(
-            work,
-            "49 units",
-            ours,
-            "Chroma",
-            peer.load([(f"{paths[at % 32]}/upsert", body) for at, body in enumerate(upserts)]),
-            20,
-        )
+        trains = [(f"{MEMORY}{at % 32}/train", {"pairs": [pair]}) for at, pair in enumerate(sent)]
+        row = partial(beside, "Durable one-pair write, 32 memories, HTTP", "49 units", partial(server.load, trains))
+        yield row("SQLite commit", sqlite_commit_seconds, 1)
+        with chroma() as peer:
+            paths = [collection(peer, f"bench{memory}") for memory in range(32)]
+            bodies = [{"ids": [p["id"]], "embeddings": [p["x"]], "documents": [compact(p["y"])]} for p in sent]
+            upserts = [(f"{paths[at % 32]}/upsert", body) for at, body in enumerate(bodies)]
+            yield row("Chroma", partial(peer.load, upserts), 20)
 
 
 def names(count: int) -> list[str]:
@@ -144,16 +149,14 @@ def names(count: int) -> list[str]:
 def agent() -> Iterator[Row]:
     """Chroma is handed its embeddings, so only Recency pays for encoding the text."""
     keys, values, vectors = names(400), names(400), listed(signs(400, 512))
-    with started(recency_command()) as server:
+    with started(recency_command()) as server, chroma() as peer:
         server.call("PUT", MEMORY, {"x": {"kind": "text"}, "y": {"kind": "text"}, "half_life": 50})
         trains = [(f"{MEMORY}/train", {"pairs": [{"x": x, "y": y}]}) for x, y in zip(keys, values, strict=True)]
-        write = server.load(trains, 1)
         for request in trains:
             server.call("POST", *request)
         cues = [(f"{MEMORY}/recall", {"x": key[:2] + key[3:]}) for key in keys[-50:]]
         found = [values.index(server.call("POST", *cue)["match"]["y"]) for cue in cues]
-        read = server.load(cues, 1)
-    with chroma() as peer:
+
         path = collection(peer, "bench")
         upserts = [
             (f"{path}/upsert", {"ids": [keys[at]], "embeddings": [vectors[at]], "documents": [values[at]]})
@@ -163,8 +166,9 @@ def agent() -> Iterator[Row]:
             peer.call("POST", *request)
         queries = [(f"{path}/query", query(vector)) for vector in vectors[-50:]]
         agree("Chroma", found, [values.index(peer.call("POST", *request)["documents"][0][0]) for request in queries])
-        yield Row("Text recall, one connection, HTTP", "512 units", read, "Chroma", peer.load(queries, 1), 4)
-        yield Row("Durable text write, one connection, HTTP", "512 units", write, "Chroma", peer.load(upserts, 1), 4)
+        for work, ours, theirs in [("Text recall", cues, queries), ("Durable text write", trains, upserts)]:
+            work += ", one connection, HTTP"
+            yield beside(work, "512 units", partial(server.load, ours, 1), "Chroma", partial(peer.load, theirs, 1), 4)
 
 
 def footprint() -> Iterator[Row]:

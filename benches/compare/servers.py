@@ -14,7 +14,7 @@ from pathlib import Path
 
 from harness import CORE, OTHER_CORE, Json, pinned
 
-LOAD_SECONDS = 3
+LOAD_SECONDS = 1
 HEADERS = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
 # Under target/, because /tmp may be in RAM, where a synced write costs nothing.
 SCRATCH = Path(__file__).parents[2] / "target"

@@ -59,7 +59,7 @@ CASES: list[tuple[Json, str, list[tuple[int, int]]]] = [
     ({"model": "willshaw"}, "binary", [(1000, 400), (1000, 4000)]),
     *(({"model": "modern"}, kind, [(384, 10_000), (384, 100_000)]) for kind in ["bipolar", "embedding", "text"]),
 ]
-OPERATIONS = ["Train all", "One more", "Recall", "Evaluate", "Weights", "Snapshot", "Load", "Forget"]
+OPERATIONS = ["Train all", "One more", "Recall", "Stranger", "Evaluate", "Weights", "Snapshot", "Load", "Forget"]
 
 
 def table_line(cells: list[str]) -> str:
@@ -85,7 +85,7 @@ def operations(server: Server, settings: Json, kind: str, units: int, count: int
         return partial(server.send, method, MEMORY + route, None if body is None else compact(body).encode())
 
     is_modern, layer = settings["model"] == "modern", {"kind": kind, "size": units}
-    is_auto = is_modern or "rule" in settings
+    is_auto, is_pattern = is_modern or "rule" in settings, kind in ["bipolar", "binary", "real"]
     xs = VALUES[kind](count, units)
     ys = xs if is_auto else VALUES[kind](count, units)
     # The last five are taught one at a time.
@@ -99,9 +99,8 @@ def operations(server: Server, settings: Json, kind: str, units: int, count: int
         seconds(lambda: [train() for train in trains]),
         seconds(*(request("POST", "/train", {"pairs": [pair]}) for pair in pairs[count:])),
         seconds(*(request("POST", "/recall", {"x": x}) for x in xs[-9:])),
-        seconds(request("POST", "/evaluate", {"flips": [units // 20]}))
-        if kind in ["bipolar", "binary", "real"]
-        else "",
+        seconds(*(request("POST", "/recall", {"x": x}) for x in VALUES[kind](5, units))) if is_pattern else "",
+        seconds(request("POST", "/evaluate", {"flips": [units // 20]})) if is_pattern else "",
         seconds(request("GET", "/weights")) if not is_modern and units < 4096 else "",
         seconds(request("GET", "/snapshot")),
     ]
