@@ -24,6 +24,7 @@ pub mod client;
 mod error;
 #[cfg(feature = "experiments")]
 pub mod experiments;
+mod flag;
 mod layers;
 mod linalg;
 pub mod memory;

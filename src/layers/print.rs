@@ -8,6 +8,7 @@ use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::ser::Formatter;
 
 use super::{Cells, Value};
+use crate::flag::with_flag;
 
 thread_local! {
     /// Set within [`to_json`]. Bytes are the only array that serde hands over whole, which is five times as
@@ -17,16 +18,9 @@ thread_local! {
 
 /// The same bytes as `serde_json::to_vec`, for a value that has no byte strings of its own.
 pub fn to_json(value: &impl Serialize) -> Vec<u8> {
-    struct Restore(bool);
-    impl Drop for Restore {
-        fn drop(&mut self) {
-            CELLS_AS_BYTES.set(self.0);
-        }
-    }
-    let _restore = Restore(CELLS_AS_BYTES.replace(true));
     let mut json = Vec::with_capacity(1024);
     let mut serializer = serde_json::Serializer::with_formatter(&mut json, BytesAsCells);
-    value.serialize(&mut serializer).expect("replies have only strings for keys");
+    with_flag(&CELLS_AS_BYTES, || value.serialize(&mut serializer)).expect("replies have only strings for keys");
     json
 }
 

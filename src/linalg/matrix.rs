@@ -9,7 +9,7 @@ use super::aligned::Aligned;
 use super::dots::Dots;
 use super::kernels::{self, Pick};
 use super::product::Product;
-use super::{Job, is_worth_sharing, map_pairs, padded};
+use super::{Cores, Job, map_pairs, padded};
 
 /// Floats that a small L2 cache holds.
 const CACHED_FLOATS: usize = 1 << 17;
@@ -140,10 +140,10 @@ impl Matrix {
         /// Small enough for a share's left factor to stay in the cache, and for a late thread to find one.
         const LARGEST_SHARE: usize = 528;
         let width = self.width();
-        if !is_worth_sharing(work) {
+        let Some(_cores) = Cores::for_work(work) else {
             let shares = self.data.chunks_mut(LARGEST_SHARE * width).enumerate();
             return shares.for_each(|(part, rows)| job(part * LARGEST_SHARE, rows));
-        }
+        };
         let shares = self.rows.div_ceil(LARGEST_SHARE).next_multiple_of(rayon::current_num_threads());
         let share = self.rows.div_ceil(shares).next_multiple_of(6);
         self.data.par_chunks_mut(share * width).enumerate().for_each(|(part, rows)| job(part * share, rows));
@@ -223,9 +223,8 @@ impl Matrix {
             }
             jobs.iter_mut().for_each(|(out, factors)| kernels::combine(out, right, stride, &factors[..terms]));
         };
-        if !is_worth_sharing((jobs.len() + 1) * rows.len()) {
-            return add(0, jobs);
-        }
+        // Fetching a row costs as much again as using it.
+        let Some(_cores) = Cores::for_work((jobs.len() + jobs.len().min(1)) * rows.len()) else { return add(0, jobs) };
         share_outputs(jobs, stride, padded(stride.div_ceil(rayon::current_num_threads())), add);
     }
 
@@ -238,10 +237,10 @@ impl Matrix {
     #[inline]
     pub fn dots_of_many(&self, rows: Range<usize>, jobs: &mut [Job]) {
         let (count, width, rows) = (rows.len(), self.width(), self.rows_from(rows.start));
-        // Fetching a row costs as much as using it three times.
-        if !is_worth_sharing((jobs.len() + 3) * count * width) {
+        // These rows are items, which come from main memory.
+        let Some(_cores) = Cores::for_work((jobs.len() + 3 * jobs.len().min(1)) * count * width) else {
             return Arch::new().dispatch(Dots { jobs, rows, count, width });
-        }
+        };
         let share = count.div_ceil(4 * rayon::current_num_threads()).next_multiple_of(24);
         share_outputs(jobs, count, share, |first, jobs| {
             Arch::new().dispatch(Dots { jobs, rows: &rows[first * width..], count: share.min(count - first), width });

@@ -6,6 +6,7 @@
 mod aligned;
 mod backlog;
 mod bits;
+mod cores;
 mod dots;
 mod draft;
 mod few;
@@ -19,6 +20,7 @@ mod tests;
 
 pub use backlog::{Backlog, LowRank};
 pub use bits::{Words, bit, count_ones, pack, pack_pairs, set_bits, unpack, unpack_cells};
+pub use cores::{Cores, alone};
 pub use draft::{Draft, MOST_TERMS, Products};
 pub use few::Few;
 pub use kernels::{
@@ -34,11 +36,6 @@ pub type Job<'a> = (&'a mut [f32], &'a [f32]);
 
 /// Floats in the widest register.
 const LANES: usize = 16;
-
-/// Whether other cores would save more on this many multiply-adds than waking them costs.
-pub fn is_worth_sharing(work: usize) -> bool {
-    work >= 1 << 22 && rayon::current_num_threads() > 1
-}
 
 pub fn padded(units: usize) -> usize {
     units.next_multiple_of(LANES)

@@ -1,13 +1,16 @@
 //! The tiled kernels at every register width, emulated where this CPU lacks it.
 
+use std::sync::{Barrier, RwLock};
+use std::time::Duration;
+
 use pulp::{Arch, Scalar, Scalar128b, Scalar256b, Scalar512b, Simd, WithSimd};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 
-use super::Matrix;
 use super::dots::Dots;
 use super::kernels::Combine;
 use super::product::Product;
+use super::{Base, Cores, Matrix};
 
 /// Vectors, terms and columns. They leave each kind of partial tile, and span several blocks.
 const SIZES: [(usize, usize, usize); 5] = [(1, 1, 1), (13, 7, 49), (5, 300, 130), (23, 260, 530), (7, 31, 1100)];
@@ -76,13 +79,30 @@ fn threads_change_no_bit() {
             let mut dots = Matrix::zeros(50, 333);
             transposed.dots_of_many(0..333, &mut dots.jobs(&left));
             let mut outer = right.clone();
-            outer.set_outer_products(super::Base::Itself, &left, &product, 0.5);
+            outer.set_outer_products(Base::Itself, &left, &product, 0.5);
             outer.add_transposed(&transposed, -0.5);
             assert_is_product(&dots, &left, &right);
             (product, dots, outer)
         })
     };
     assert!(on(1) == on(3));
+}
+
+#[test]
+fn a_product_does_not_wait_for_cores_that_are_busy() {
+    let (left, right) = (random(50, 700), random(700, 333));
+    let _cores = Cores::for_work(usize::MAX);
+    let (started, released) = (Barrier::new(rayon::current_num_threads() + 1), RwLock::new(()));
+    let holding = released.write().unwrap();
+    let (done, finished) = std::sync::mpsc::channel();
+    std::thread::scope(|scope| {
+        scope.spawn(|| rayon::broadcast(|_| drop((started.wait(), released.read()))));
+        started.wait();
+        scope.spawn(|| done.send(left.times(&right)));
+        let product = finished.recv_timeout(Duration::from_secs(20));
+        drop(holding);
+        assert_is_product(&product.expect("it waited"), &left, &right);
+    });
 }
 
 #[test]

@@ -135,7 +135,7 @@ impl Memory {
         let mut rebuilt =
             self.teach(network, &lessons, &[], young, true).update.whole.expect("starting afresh replaces the weights");
         rebuilt.apply(rebuilt.decay((newest - next.items.clock).exp2()));
-        next.net = Net::Learned(rebuilt);
+        next.net = Net::Learned(*rebuilt);
         Ok(Change::whole(next))
     }
 }

@@ -42,6 +42,7 @@ pub use crate::layers::{Cells, Kind, Value};
 pub use crate::models::{Dynamics, Stopped};
 
 use crate::error::Result;
+use crate::linalg::alone;
 use crate::models::bhm::Bhm;
 use crate::models::{self, Derived, Network};
 use items::{Items, Table};
@@ -125,13 +126,13 @@ impl Memory {
                 let slots = self.items.slots().take(if derived.has_weights() { usize::MAX } else { 0 });
                 let pairs: Vec<models::Pair> =
                     slots.map(|slot| self.items.table.pair(slot, self.items.clock)).collect();
-                derived.build(self.spec.shape, &pairs)
+                alone(|| derived.build(self.spec.shape, &pairs))
             }),
         }
     }
 
     fn strength(&self, slot: usize) -> f32 {
-        let compute = || self.network().strength(&self.items.stored(), slot);
+        let compute = || alone(|| self.network().strength(&self.items.stored(), slot));
         if !self.spec.has_weights() {
             return compute();
         }

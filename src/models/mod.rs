@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 pub use dynamics::{Cue, Dynamics, MOST_STEPS, Options, Recall, Settled, State, Stopped};
 
-use crate::linalg::{Few, Matrix, Patterns, Probe, Row, dot, fold_pairs, is_worth_sharing, saturated_dot, vectorized};
+use crate::linalg::{Cores, Few, Matrix, Patterns, Probe, Row, dot, fold_pairs, saturated_dot, vectorized};
 
 /// An item with no more strength than this is no longer held by the weights.
 pub const LEAST_STRENGTH: f32 = 1.0 / 16.0;
@@ -229,9 +229,9 @@ pub fn in_blocks<T: Sync, R: Send>(inputs: &[T], work_each: usize, map: impl Fn(
     if inputs.len() < FEWEST_SPLIT {
         return map(inputs);
     }
-    if !is_worth_sharing(4 * inputs.len() * work_each) {
+    let Some(_cores) = Cores::for_work(4 * inputs.len() * work_each) else {
         return if inputs.len() <= block { map(inputs) } else { inputs.chunks(block).flat_map(&map).collect() };
-    }
+    };
     let blocks = inputs.len().div_ceil(block).next_multiple_of(rayon::current_num_threads());
     inputs.par_chunks(inputs.len().div_ceil(blocks)).flat_map_iter(&map).collect()
 }

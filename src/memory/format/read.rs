@@ -108,7 +108,7 @@ impl<'a> File<'a> {
         if scales.is_empty() {
             return Ok(Update {
                 terms: None,
-                whole: Some(self.network(settings, shape)?),
+                whole: Some(self.network(settings, shape)?.into()),
                 one_way,
                 products: Vec::new(),
             });

@@ -162,7 +162,7 @@ impl Memory {
             Body::Whole(memory) => return Some(memory.snapshot()),
             Body::Delta(delta) => &**delta,
         };
-        let network = if let NetChange::Learned(update) = net { Some(update.whole.as_ref()?) } else { None };
+        let network = if let NetChange::Learned(update) = net { Some(update.whole.as_deref()?) } else { None };
         let mut rows: Vec<_> = self.items.survivors(edit).map(|slot| (&self.items.table, slot)).collect();
         rows.reverse();
         rows.extend(all_rows(&edit.added));

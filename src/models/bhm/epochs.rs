@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::trial::Learner;
 use super::{Bhm, Lesson, Trained};
-use crate::linalg::{Backlog, MOST_TERMS, is_worth_sharing};
+use crate::linalg::{Backlog, Cores, MOST_TERMS};
 use crate::models::Side;
 
 /// Weights that decay by this much leave nothing that a 32-bit float would show beside newer ones.
@@ -51,10 +51,12 @@ impl Learner<'_> {
             self.fleetingly(|learner| present(learner, 0..first_lasting));
         }
         self.expect(count - first_lasting);
-        if !is_worth_sharing(self.shape.area() * MOST_TERMS / 4) {
-            return present(self, first_lasting..count);
-        }
+        let is_long = count - first_lasting > MOST_TERMS;
         for stretch in stretches(first_lasting..count, MOST_TERMS) {
+            let Some(_cores) = Cores::for_work(if is_long { self.shape.area() * MOST_TERMS / 4 } else { 0 }) else {
+                present(self, stretch);
+                continue;
+            };
             self.apart(|learner, weights| {
                 rayon::join(|| present(learner, stretch), || weights.iter_mut().for_each(Backlog::fold));
             });

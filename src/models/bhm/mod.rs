@@ -70,7 +70,7 @@ pub struct Update {
     /// One for each matrix, if they are smaller than it.
     pub terms: Option<Vec<LowRank>>,
     /// The updated network: always there if `terms` is not.
-    pub whole: Option<Bhm>,
+    pub whole: Option<Box<Bhm>>,
     pub one_way: bool,
     pub products: Vec<Option<Products>>,
 }
@@ -90,7 +90,7 @@ impl Update {
         self.whole.get_or_insert_with(|| {
             let terms = self.terms.iter().flatten().enumerate();
             let matrices = terms.map(|(leg, terms)| terms.applied_to(before.matrices.get(leg)));
-            Bhm::with(before.settings, before.shape, matrices.collect(), self.one_way)
+            Box::new(Bhm::with(before.settings, before.shape, matrices.collect(), self.one_way))
         })
     }
 
@@ -152,7 +152,7 @@ impl Bhm {
 
     pub fn apply(&mut self, update: Update) {
         match update.whole {
-            Some(whole) => *self = whole,
+            Some(whole) => *self = *whole,
             None => self.add(update.terms.as_deref().unwrap_or_default()),
         }
         self.one_way = update.one_way;

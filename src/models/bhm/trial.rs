@@ -238,6 +238,7 @@ impl<'a> Learner<'a> {
             };
         }
         let matrices = self.drafts.into_iter().map(Draft::into_weights).collect();
-        Update { terms: None, whole: Some(Bhm::with(self.settings, self.shape, matrices, one_way)), one_way, products }
+        let whole = Box::new(Bhm::with(self.settings, self.shape, matrices, one_way));
+        Update { terms: None, whole: Some(whole), one_way, products }
     }
 }

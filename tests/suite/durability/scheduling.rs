@@ -123,3 +123,23 @@ async fn idle_memories_are_evicted_and_load_again() {
     }
     assert!(registry.stats().loaded_memories >= 8);
 }
+
+#[test]
+fn recalls_that_race_to_work_out_the_weights_all_finish() {
+    // Large enough for the weights, and each item's strength, to be worth sharing among cores.
+    const UNITS: usize = 1500;
+    let settings = parse(&json!({"model": "hopfield", "rule": "storkey", "x": UNITS}));
+    let mut taught = Memory::new(&settings, Limits::default()).unwrap();
+    taught.train(&parse(&json!({"pairs": pairs(UNITS, 0..12)}))).unwrap();
+    let memory = std::sync::Arc::new(Memory::restore(&taught.snapshot().to_vec(), Limits::default()).unwrap());
+    let (done, finished) = std::sync::mpsc::channel();
+    for cues in [1, 100, 100] {
+        let (memory, done) = (memory.clone(), done.clone());
+        let request = parse(&json!({"cues": vec![json!({"x": pattern(UNITS, 3)}); cues], "patterns": false}));
+        std::thread::spawn(move || done.send(memory.recall_batch(&request).unwrap()));
+    }
+    for _ in 0..3 {
+        let reply = finished.recv_timeout(Duration::from_secs(60)).expect("a recall hangs");
+        assert!(reply.results.iter().all(|result| result.matched.as_ref().unwrap().id == "3"));
+    }
+}
