@@ -12,7 +12,22 @@ from pathlib import Path
 
 import numpy as np
 import redis
-from harness import OTHER_CORE, Array, Json, Row, Timer, agree, in_turn, listed, median_time, noisy, pairs, pinned, random, signs
+from harness import (
+    OTHER_CORE,
+    Array,
+    Json,
+    Row,
+    Timer,
+    agree,
+    in_turn,
+    listed,
+    median_time,
+    noisy,
+    pairs,
+    pinned,
+    random,
+    signs,
+)
 from in_process import BETA, agree_on_weights, train_and_recall
 from servers import SCRATCH, Server, compact, recency_command, started
 
