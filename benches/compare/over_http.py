@@ -181,9 +181,13 @@ def agent() -> Iterator[Row]:
             peer.call("POST", *request)
         queries = [(f"{path}/query", query(vector)) for vector in vectors[-50:]]
         agree("Chroma", found, [values.index(peer.call("POST", *request)["documents"][0][0]) for request in queries])
-        for work, ours, theirs in [("Text recall", cues, queries), ("Durable text write", trains, upserts)]:
-            work += ", one connection, HTTP"
-            yield beside(work, "512 units", partial(server.load, ours, 1), "Chroma", partial(peer.load, theirs, 1), 4)
+
+        def row(work: str, ours: list[tuple[str, Json]], theirs: list[tuple[str, Json]]) -> Row:
+            our_timer, peer_timer = partial(server.load, ours, 1), partial(peer.load, theirs, 1)
+            return beside(f"{work}, one connection, HTTP", "512 units", our_timer, "Chroma", peer_timer, 4)
+
+        yield row("Text recall", cues, queries)
+        yield row("Durable text write", trains, upserts)
 
 
 def footprint() -> Iterator[Row]:
