@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 from bamnet import BAM
-from harness import Array, Json, Row, agree, library, listed, median_time, noisy, pairs, random, signs
+from harness import Array, Json, Row, agree, in_turn, library, listed, median_time, noisy, pairs, random, signs
 from hopfieldkit import HopfieldNetwork as KitNetwork
 from hopfieldnetwork import HopfieldNetwork
 from numpy_models import attend, hebb, resonate, resonate_batch, settle, train_bhm
@@ -173,6 +173,10 @@ def modern() -> Iterator[Row]:
             yield from modern_size(kind, count)
 
 
+def seconds_on(cores: int, settings: Json, timed: list[Json], setup: list[Json] | None) -> float:
+    return float(library(settings, timed, setup, cores)["seconds"])
+
+
 def cores() -> Iterator[Row]:
     xs, ys = signs(100, 2048), signs(100, 2048)
     settings, train = {"x": 2048, "y": 2048, "beta": BETA}, {"train": {"pairs": pairs(xs, ys), "epochs": 15}}
@@ -180,5 +184,5 @@ def cores() -> Iterator[Row]:
         ("Training 1,500 trials", [train], None),
         ("A batch of 2,000 cues", [batch(noisy(xs, 2000))], [train]),
     ]:
-        one, two = (library(settings, timed, setup, cores)["seconds"] for cores in [1, 2])
+        two, one = in_turn(*(partial(seconds_on, cores, settings, timed, setup) for cores in [2, 1]))
         yield Row(f"{work} on two cores", "2048 units", two, "one core", one, 1.7)
