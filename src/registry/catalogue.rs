@@ -14,7 +14,7 @@ use crate::memory::{Memory, MemoryInfo, Settings};
 use crate::store::{self, Action, Commit, Entry, Head, Receipt};
 
 /// The work of reading one byte of a snapshot.
-const IMPORT_WORK_PER_BYTE: u64 = 40;
+const IMPORT_WORK_PER_BYTE: u64 = 10;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Created {

@@ -10,7 +10,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use super::Error;
 
 /// The work, in multiply-adds, of parsing or printing one byte of JSON.
-pub const WORK_PER_BYTE: u64 = 100;
+pub const WORK_PER_BYTE: u64 = 25;
 /// About 0.15 ms. Below this, changing threads costs too large a share.
 pub(super) const IN_LINE: u64 = 2_000_000;
 /// About 10 ms.

@@ -132,7 +132,7 @@ impl Registry {
 type Plan<I, R> = fn(&Memory, &I) -> Result<(Change, R), crate::Error>;
 
 fn one_pass<I>(memory: &Memory, _: &I) -> u64 {
-    4 * memory.bytes() as u64
+    memory.bytes() as u64
 }
 
 fn with_reply(change: Change) -> (Change, Written) {

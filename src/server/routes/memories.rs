@@ -130,7 +130,7 @@ pub async fn get_snapshot(app: State, Path(name): Path<String>) -> Reply {
         let room = buffers.reserve(&mut reservation, snapshot.len() as u64);
         Ok(room.map(|()| reservation.attach(snapshot.to_vec())))
     };
-    let work = |memory: &Memory, (): &()| memory.bytes() as u64 * 16;
+    let work = |memory: &Memory, (): &()| memory.bytes() as u64 * 4;
     let bytes = app.registry.read(&name, (), work, copy).await??;
     let headers = [
         (CONTENT_TYPE, "application/octet-stream".to_owned()),
