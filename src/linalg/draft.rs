@@ -20,7 +20,7 @@ const MOST_AGE: usize = 64;
 /// Terms held before they are folded into the matrix.
 pub const MOST_TERMS: usize = 128;
 /// New terms are divided by the scale, so it is folded in long before they could overflow.
-const LEAST_SCALE: f64 = 1e-9;
+pub const LEAST_SCALE: f64 = 1e-9;
 
 /// The tracked products that one write ends with. The next tracks nearly the same patterns.
 pub struct Products {

@@ -21,7 +21,7 @@ mod tests;
 pub use backlog::{Backlog, LowRank};
 pub use bits::{Words, bit, count_ones, pack, pack_pairs, set_bits, unpack, unpack_cells};
 pub use cores::{Cores, alone};
-pub use draft::{Draft, MOST_TERMS, Products};
+pub use draft::{Draft, LEAST_SCALE, MOST_TERMS, Products};
 pub use few::Few;
 pub use kernels::{
     Pick, dot, fold_pairs, map_into, map_pairs, saturated_dot, scan_above, squared_distance, vectorized,

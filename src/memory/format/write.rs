@@ -156,12 +156,11 @@ impl Memory {
         self.snapshot_of(&rows, network, self.revision, self.items.clock, self.items.next_serial)
     }
 
-    /// The snapshot that the memory will have once `change` is applied, if the change holds its weights.
+    /// The snapshot that the memory will have once `change` is applied. There is none if the change lacks
+    /// the weights, or is a snapshot already.
     pub fn snapshot_after<'a>(&'a self, change: &'a Change) -> Option<Encoded<'a>> {
-        let Delta { edit, net, .. } = match &change.body {
-            Body::Whole(memory) => return Some(memory.snapshot()),
-            Body::Delta(delta) => &**delta,
-        };
+        let Body::Delta(delta) = &change.body else { return None };
+        let Delta { edit, net, .. } = &**delta;
         let network = if let NetChange::Learned(update) = net { Some(update.whole.as_deref()?) } else { None };
         let mut rows: Vec<_> = self.items.survivors(edit).map(|slot| (&self.items.table, slot)).collect();
         rows.reverse();

@@ -4,10 +4,8 @@
 //! product of the two errors is in both, so V − Wᵀ gains only 2η (d yᵀ − x eᵀ). There x and y are
 //! the pair's own, and any number of its trials sum to two terms.
 
-use crate::linalg::{Draft, LowRank, Matrix, map_pairs, vectorized};
+use crate::linalg::{Draft, LEAST_SCALE, LowRank, Matrix, map_pairs, vectorized};
 
-/// Sums are divided by the scale, so it is taken into them long before they could overflow.
-const LEAST_SCALE: f64 = 1e-9;
 /// Errors summed for each pair and leg, on average, before they are folded. Those of pairs that
 /// contradict each other grow without end and cancel, which would cost digits.
 const MOST_SUMMED: usize = 64;
