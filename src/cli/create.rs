@@ -8,7 +8,8 @@ use crate::memory::{Bias, LayerSettings, Model, Rule, Settings};
 
 const EXAMPLES: &str = "\
 A layer is a number of units (49), rows by columns (7x7), or a kind with its size:
-binary:7x7, real:28x28:0..255, text, record, embedding:384.
+binary:7x7, real:28x28:0..255, text, record, embedding:384. For identifiers,
+whose letter case and spelling count, use text:exact or record:exact.
 
 Examples:
   recency create letters --x 7x7 --y 7x7 --half-life 20
@@ -37,6 +38,9 @@ pub struct Args {
     /// Delete the memory this long after its last write
     #[arg(long, value_name = "SECONDS")]
     ttl_seconds: Option<u64>,
+    /// The least similarity of a match [default: each cue is judged against the items]
+    #[arg(long, value_parser = finite)]
+    threshold: Option<f64>,
     /// bhm: bidirectional or symmetric. hopfield: hebb, storkey, projection or covariance
     #[arg(long, value_parser = named::<Rule>)]
     rule: Option<Rule>,
@@ -63,11 +67,22 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Outcome {
-    let Args { x, y, model, half_life, beta, ttl_seconds, rule, delta, eta, iterations, sparsity, sharpness, .. } =
-        args;
-    let bias = args.bias.map(Bias::All);
-    let settings =
-        Settings { model, x, y, beta, half_life, ttl_seconds, rule, delta, eta, iterations, sparsity, bias, sharpness };
+    let settings = Settings {
+        model: args.model,
+        x: args.x,
+        y: args.y,
+        beta: args.beta,
+        half_life: args.half_life,
+        ttl_seconds: args.ttl_seconds,
+        threshold: args.threshold,
+        rule: args.rule,
+        delta: args.delta,
+        eta: args.eta,
+        iterations: args.iterations,
+        sparsity: args.sparsity,
+        bias: args.bias.map(Bias::All),
+        sharpness: args.sharpness,
+    };
     let client = args.remote.client()?;
     let created = match args.name {
         Some(name) => waiting("creating", client.memory(name).create(&settings)).await,

@@ -1,11 +1,10 @@
-//! One side of a table of pairs: what users sent, what the network sees, and how a cue compares.
+//! One side of a table of pairs: what users sent, and what the network sees.
 
 use std::sync::Arc;
 
-use super::similarities::cosine;
-use super::{Cells, Kind, Layer, Notation, Similarities, Value, embedding, record, text};
+use super::{Cells, Kind, Layer, Notation, Value, embedding, record, text};
 use crate::error::Result;
-use crate::linalg::{Few, Overlaps, Patterns, Probe, Row, Signs, dot};
+use crate::linalg::{Patterns, Probe, Row};
 
 /// What it takes, beside the code, to give a value back as it was sent.
 #[derive(Debug, Clone)]
@@ -29,7 +28,7 @@ pub struct Column {
     pub codes: Patterns,
     /// Embeddings are compared by these, where their codes are only signs.
     directions: Option<Patterns>,
-    taught: Vec<Taught>,
+    pub(super) taught: Vec<Taught>,
 }
 
 /// A cue, read by its layer.
@@ -37,7 +36,7 @@ pub struct Query {
     pub notation: Notation,
     /// The pattern or direction. Texts and records have none.
     pub probe: Option<Probe>,
-    folded: String,
+    pub(super) folded: String,
 }
 
 impl Query {
@@ -98,12 +97,12 @@ impl Column {
         match (self.layer.kind, value) {
             (Kind::Text, Value::Text(sent)) => {
                 self.layer.check_bytes(sent.len(), text_bytes)?;
-                Ok((sent.clone(), text::fold(sent)))
+                Ok((sent.clone(), if self.layer.exact { sent.clone() } else { text::fold(sent) }))
             }
             (Kind::Record, Value::Record(slots)) => {
                 let sent = serde_json::to_string(slots).expect("JSON values serialise");
                 self.layer.check_bytes(sent.len(), text_bytes)?;
-                Ok((sent, record::fold(slots, is_cue)?))
+                Ok((sent, record::fold(slots, is_cue, self.layer.exact)?))
             }
             _ => Err(self.layer.refuse(value)),
         }
@@ -126,6 +125,16 @@ impl Column {
 
     pub fn taught(&self, row: usize) -> &Taught {
         &self.taught[row]
+    }
+
+    /// The patterns or directions that a cue is compared with.
+    pub(super) fn vectors(&self) -> &Patterns {
+        self.directions.as_ref().unwrap_or(&self.codes)
+    }
+
+    /// Texts and records have none.
+    pub fn vector(&self, row: usize) -> Option<Row<'_>> {
+        (!matches!(self.layer.kind, Kind::Text | Kind::Record)).then(|| self.vectors().row(row))
     }
 
     /// The value as it was sent.
@@ -182,70 +191,6 @@ impl Column {
         match &query.probe {
             Some(probe) => embedding::code(&probe.values, self.layer.units()),
             None => self.code_of(&query.folded),
-        }
-    }
-
-    /// Each cue against every row whose stamp is finite. A similarity under `least` may be given as 0.
-    pub fn compare<'q>(
-        &self,
-        queries: impl Iterator<Item = &'q Query> + Clone,
-        stamps: &[f64],
-        least: f32,
-    ) -> Few<Similarities<'_>> {
-        if matches!(self.layer.kind, Kind::Text | Kind::Record) {
-            let of_query = |query: &Query| {
-                let values = self.compare_written(&query.folded, stamps, least);
-                let ranks =
-                    (self.layer.kind == Kind::Record).then(|| self.rank_whole_record_first(&values, &query.folded));
-                Similarities::Listed { values, ranks, overlaps: None }
-            };
-            return queries.map(of_query).collect();
-        }
-        let probes = queries.map(|query| query.probe.as_ref().expect("only texts and records have none"));
-        let overlaps = self.directions.as_ref().unwrap_or(&self.codes).overlaps(probes.clone());
-        overlaps.zip_map(probes, |overlaps, probe| self.cosines(probe, overlaps))
-    }
-
-    fn compare_written(&self, cue: &str, stamps: &[f64], least: f32) -> Vec<f32> {
-        let rows = self.taught.iter().zip(stamps).map(|(taught, stamp)| match taught {
-            Taught::Written { folded, sketch, .. } if stamp.is_finite() => Some((&**folded, *sketch)),
-            _ => None,
-        });
-        if self.layer.kind == Kind::Text {
-            return text::similarities(cue, rows, least);
-        }
-        let slots: Vec<&str> = cue.split('\n').collect();
-        rows.map(|row| row.map_or(0.0, |(row, _)| record::similarity(&slots, row))).collect()
-    }
-
-    /// A record must recall itself, even once a newer one has all of its slots and more.
-    fn rank_whole_record_first(&self, shares: &[f32], cue: &str) -> Vec<f32> {
-        let is_cue = |taught: &Taught| matches!(taught, Taught::Written { folded, .. } if **folded == *cue);
-        shares.iter().zip(&self.taught).map(|(share, taught)| share + f32::from(is_cue(taught))).collect()
-    }
-
-    fn cosines<'a>(&self, probe: &Probe, overlaps: Overlaps<'a>) -> Similarities<'a> {
-        let listed = |values, overlaps| Similarities::Listed { values, ranks: None, overlaps: Some(overlaps) };
-        match self.layer.kind {
-            _ if probe.known_count == 0 => listed(vec![0.0; overlaps.dots.len()], overlaps),
-            Kind::Bipolar => {
-                let norms = (f64::from(probe.squared_norm) * probe.known_count as f64).sqrt().max(1e-30) as f32;
-                Similarities::OfSigns { overlaps, norms }
-            }
-            Kind::Binary => {
-                // With u = (v + 1) / 2 on both sides, the sums over 0/1 values follow from those over ±1.
-                let (known, mask) = (probe.known_count as f32, probe.mask());
-                let sum = dot(&probe.values, &mask);
-                let cue = (probe.squared_norm + 2.0 * sum + known) / 4.0;
-                let mut values = vec![0.0; overlaps.dots.len()];
-                self.codes.sign_dots(&mut values, &Signs::of(&mask).expect("a mask is 0 or 1"));
-                for (value, dot) in values.iter_mut().zip(&overlaps.dots) {
-                    let on = (*value + known) / 2.0;
-                    *value = cosine((dot + sum) / 4.0 + on / 2.0, cue, on);
-                }
-                listed(values, overlaps)
-            }
-            kind => Similarities::OfLevels { overlaps, cue: probe.squared_norm, by_norm_too: kind == Kind::Real },
         }
     }
 }

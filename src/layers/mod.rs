@@ -1,21 +1,26 @@
 //! Users' values to patterns and back. Inside, every unit lies in [−1, 1] and an unknown one is 0.
 
 mod column;
+mod compare;
 mod embedding;
 mod hashing;
 pub(crate) mod parse;
 mod pattern;
 pub(crate) mod print;
+mod recognition;
 mod record;
 mod similarities;
 mod text;
+mod totals;
 mod value;
 
 use serde::{Deserialize, Serialize};
 
 pub(crate) use column::{Column, Query, Taught};
+pub(crate) use compare::Wanted;
 pub(crate) use pattern::Notation;
 pub(crate) use similarities::Similarities;
+pub(crate) use totals::Totals;
 pub use value::{Cells, Value};
 
 use crate::error::{Error, ErrorKind, Result};
@@ -44,15 +49,6 @@ impl Kind {
     pub fn is_pattern(self) -> bool {
         matches!(self, Self::Bipolar | Self::Binary | Self::Real)
     }
-
-    pub(crate) fn default_threshold(self) -> f32 {
-        match self {
-            Self::Bipolar | Self::Binary | Self::Real => 0.7,
-            Self::Text => 0.75,
-            Self::Record => 1.0,
-            Self::Embedding => 0.6,
-        }
-    }
 }
 
 /// A layer whose settings have been checked.
@@ -66,6 +62,8 @@ pub(crate) struct Layer {
     pub range: [f64; 2],
     /// Whether the network needs an embedding as ±1 rather than as a direction.
     pub projected: bool,
+    /// Whether texts are identifiers, which are taken as they are written.
+    pub exact: bool,
 }
 
 impl Layer {

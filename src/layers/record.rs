@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 /// One line a slot, sorted, with the key and the value as JSON. Equal slots have equal lines.
 ///
 /// In a cue `null` asks for a slot, so it is left out, unless nothing else is given.
-pub fn fold(slots: &Map<String, Json>, is_cue: bool) -> Result<String> {
+pub fn fold(slots: &Map<String, Json>, is_cue: bool, exact: bool) -> Result<String> {
     if slots.is_empty() {
         return Err(Error::invalid("got an empty object, but a record needs at least one slot"));
     }
@@ -20,6 +20,7 @@ pub fn fold(slots: &Map<String, Json>, is_cue: bool) -> Result<String> {
             Json::Null if skip_nulls => continue,
             Json::Null | Json::Bool(_) => value.to_string(),
             Json::Number(number) => fold_number(number),
+            Json::String(_) if exact => value.to_string(),
             Json::String(string) => Json::from(text::fold(string)).to_string(),
             _ => return Err(Error::invalid("a record is flat: a slot holds a string, number, boolean or null").at(key)),
         };

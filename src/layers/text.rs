@@ -8,6 +8,7 @@ use rapidfuzz::distance::{levenshtein, osa};
 use unicode_normalization::UnicodeNormalization;
 
 use super::hashing;
+use super::recognition::base_letter;
 
 /// Similarity below this is reported as 0, which bounds the work on long texts.
 const FAINTEST: f32 = 0.02;
@@ -35,37 +36,57 @@ pub fn code(folded: &str, units: usize) -> Vec<f32> {
 /// Enough of a text to show, without reading it, that most others are many edits away.
 #[derive(Debug, Clone, Copy)]
 pub struct Sketch {
-    /// For each of 32 classes of character: whether there is one, and whether there are two.
+    /// For each of 32 classes of letter and digit: whether there is one, and whether there are two.
     counts: u64,
-    length: usize,
+    /// Letters and digits.
+    letters: u32,
+    /// All characters.
+    length: u32,
 }
 
 impl Sketch {
     pub fn of(text: &str) -> Self {
-        text.chars().fold(Self { counts: 0, length: 0 }, |Self { counts, length }, character| {
-            let once = 1 << (u32::from(character) % 32);
-            Self { counts: counts | once | (counts & once) << 32, length: length + 1 }
-        })
+        let mut sketch = Self { counts: 0, letters: 0, length: text.chars().count() as u32 };
+        for letter in text.chars().filter(|character| character.is_alphanumeric()) {
+            let once = 1 << (u32::from(base_letter(letter)) % 32);
+            sketch.counts |= once | (sketch.counts & once) << 32;
+            sketch.letters += 1;
+        }
+        sketch
     }
 
     fn lacks(self, other: Self) -> usize {
         (other.counts & !self.counts).count_ones() as usize
     }
 
-    /// An edit supplies at most one character, and takes away at most one.
-    fn fewest_edits(self, other: Self) -> usize {
-        self.length.abs_diff(other.length).max(self.lacks(other)).max(other.lacks(self))
+    /// The edits to letters and digits alone. An edit supplies at most one, and takes away at most one.
+    pub fn fewest_slips(self, other: Self) -> usize {
+        (self.letters.abs_diff(other.letters) as usize).max(self.lacks(other)).max(other.lacks(self))
     }
+
+    fn fewest_edits(self, other: Self) -> usize {
+        self.fewest_slips(other).max(self.length.abs_diff(other.length) as usize)
+    }
+}
+
+/// Those of `words` that some text has, once it is taken apart by `split`.
+pub fn words_in_use<'a, Words: Iterator<Item = &'a str>>(
+    words: &HashSet<&str>,
+    texts: impl Iterator<Item = (&'a str, Sketch)>,
+    split: impl Fn(&'a str) -> Words,
+) -> HashSet<&'a str> {
+    /// With more words than this, reading a text is quicker than ruling it out.
+    const FEW: usize = 16;
+    let sketches: Vec<(&str, Sketch)> = words.iter().map(|&word| (word, Sketch::of(word))).collect();
+    let may_have_one = |&(text, sketch): &(&str, Sketch)| {
+        sketches.len() > FEW || sketches.iter().any(|&(word, needed)| sketch.lacks(needed) == 0 && text.contains(word))
+    };
+    texts.filter(may_have_one).flat_map(|(text, _)| split(text)).filter(|word| words.contains(word)).collect()
 }
 
 /// The words of the cue that some text has.
 fn real_words<'a>(cue: &str, texts: impl Iterator<Item = (&'a str, Sketch)>) -> HashSet<&'a str> {
-    /// With more words than this, reading a text is quicker than ruling it out.
-    const FEW: usize = 16;
-    let words: HashSet<&str> = cue.split(' ').collect();
-    let sketches: Vec<Sketch> = words.iter().map(|word| Sketch::of(word)).collect();
-    let texts = texts.filter(|(_, text)| sketches.len() > FEW || sketches.iter().any(|&word| text.lacks(word) == 0));
-    texts.flat_map(|(text, _)| text.split(' ')).filter(|word| words.contains(word)).collect()
+    words_in_use(&cue.split(' ').collect(), texts, |text| text.split(' '))
 }
 
 /// "order 1077" is no typo of "order 1047", however long the rest is.
@@ -74,12 +95,14 @@ fn differ_in_numbers(a: &str, b: &str) -> bool {
     a.clone().next().is_some() && b.clone().next().is_some() && !a.eq(b)
 }
 
-/// The cue against each text, as `(n − d) / (n − d + d²)` for `d` edits in `n` characters, or 0 if under `least`.
+/// The cue against each text that is `wanted`, as `(n − d) / (n − d + d²)` for `d` edits in `n` characters, and
+/// otherwise, or if that is under `least`, 0.
 ///
 /// The square lets a typo through in a short name, but not another first name before a long surname.
 pub fn similarities<'a>(
     cue: &str,
     texts: impl Iterator<Item = Option<(&'a str, Sketch)>> + Clone,
+    wanted: impl Fn(usize) -> bool,
     least: f32,
 ) -> Vec<f32> {
     let cue_sketch = Sketch::of(cue);
@@ -88,7 +111,7 @@ pub fn similarities<'a>(
     let slack = 1.0 / least.clamp(FAINTEST, 1.0) - 1.0;
     let real_words = LazyCell::new(|| real_words(cue, texts.clone().flatten()));
     let similarity = |(text, sketch): (&str, Sketch)| {
-        let length = sketch.length.max(cue_sketch.length);
+        let length = sketch.length.max(cue_sketch.length) as usize;
         let most_edits = (length as f32 * slack).sqrt() as usize;
         let edits = match &with_swaps {
             _ if sketch.fewest_edits(cue_sketch) > most_edits => None,
@@ -109,7 +132,11 @@ pub fn similarities<'a>(
         let similarity = (length - edits) as f32 / (length - edits + edits * edits) as f32;
         Some(if differ_in_numbers(cue, text) { similarity / 2.0 } else { similarity })
     };
-    texts.clone().map(|text| text.and_then(similarity).unwrap_or(0.0)).collect()
+    texts
+        .clone()
+        .enumerate()
+        .map(|(at, text)| text.filter(|_| wanted(at)).and_then(similarity).unwrap_or(0.0))
+        .collect()
 }
 
 #[cfg(test)]

@@ -12,7 +12,8 @@ use twox_hash::XxHash3_64;
 use super::spec::Spec;
 use super::{Payload, Value};
 use crate::error::{Error, Result};
-use crate::layers::Column;
+use crate::layers::{Column, Totals};
+use crate::linalg::Row;
 use crate::models::{Pair, Side, Stored};
 
 /// The clock sums rounded logarithms, so "exactly one half-life" needs this much slack.
@@ -213,6 +214,8 @@ pub struct Items {
     pub clock: f64,
     pub next_serial: u64,
     index: Index,
+    /// Of the live items' x and y.
+    totals: [Totals; 2],
     /// Every slot before this one is empty.
     first: usize,
     live: usize,
@@ -225,7 +228,20 @@ impl Items {
         let mut index = Index::with_capacity(table.len());
         (0..table.len()).for_each(|row| index.insert(&table, row));
         let bytes = (0..table.len()).map(|row| table.bytes(row)).sum();
-        Self { live: table.len(), table, clock, next_serial, index, first: 0, bytes }
+        let mut items =
+            Self { live: table.len(), table, clock, next_serial, index, totals: Default::default(), first: 0, bytes };
+        (0..items.live).for_each(|slot| items.count_in_totals(slot, Totals::add));
+        items
+    }
+
+    fn count_in_totals(&mut self, slot: usize, count: fn(&mut Totals, Row)) {
+        for (column, totals) in [&self.table.x].into_iter().chain(&self.table.y).zip(&mut self.totals) {
+            column.vector(slot).into_iter().for_each(|vector| count(totals, vector));
+        }
+    }
+
+    pub fn totals(&self, side: Side) -> &Totals {
+        &self.totals[side as usize]
     }
 
     pub fn len(&self) -> usize {
@@ -306,11 +322,13 @@ impl Items {
         let (live, bytes) = self.size_after(&edit);
         for slot in self.leaving(&edit).collect::<Vec<_>>() {
             self.index.remove(&self.table, slot);
+            self.count_in_totals(slot, Totals::remove);
             self.table.stamps[slot] = f64::NEG_INFINITY;
         }
         for row in 0..edit.added.len() {
             self.table.push_from(&edit.added, row);
             self.index.insert(&self.table, self.table.len() - 1);
+            self.count_in_totals(self.table.len() - 1, Totals::add);
         }
         let first = self.slots().next().unwrap_or(0);
         (self.clock, self.next_serial, self.first, self.live, self.bytes) =

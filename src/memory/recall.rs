@@ -3,13 +3,14 @@
 use super::attractor::Judge;
 use super::items::no_y_layer;
 use super::limits::check_reply;
-use super::matching::Ranking;
+use super::matching::{Ranking, Similar};
 use super::requests::RecallOptions;
+use super::spec::check_threshold;
 use super::{
     Attractor, BatchReply, BatchRequest, Dynamics, Kind, Memory, Model, RecallReply, RecallRequest, TraceStep, Value,
 };
 use crate::error::{Error, Result};
-use crate::layers::{Notation, Query};
+use crate::layers::{Notation, Query, Wanted};
 use crate::linalg::{Few, Pick, Probe, set_bits};
 use crate::models::{self, Cue, Recall, Settled, Side, in_blocks};
 
@@ -98,9 +99,7 @@ impl Memory {
         if let Some(steps) = options.max_steps.filter(|steps| !(1..=10_000).contains(steps)) {
             return Err(Error::invalid(format!("max_steps is {steps}, but must be from 1 to 10000")).at("max_steps"));
         }
-        if let Some(threshold) = options.threshold.filter(|threshold| !(-1.0..=1.0).contains(threshold)) {
-            return Err(Error::invalid(format!("threshold is {threshold:?}, but must be from -1 to 1")).at("threshold"));
-        }
+        check_threshold(options.threshold)?;
         if let Some(top_k) = options.top_k.filter(|&top_k| top_k > 1000) {
             return Err(Error::invalid(format!("top_k is {top_k}, but must be at most 1000")).at("top_k"));
         }
@@ -138,18 +137,21 @@ impl Memory {
     ) {
         let (options, table) = (&asking.options, &self.items.table);
         let has_state = self.shows(Side::X) || self.shows(Side::Y);
+        let threshold = options.threshold.or(self.spec.settings.threshold).map(|threshold| threshold as f32);
+        let wanted = Wanted { threshold, near_misses: options.top_k.is_some() };
         for questions in questions.chunk_by(|a, b| a.side == b.side) {
             let column = table.column(questions[0].side);
             let kind = column.layer.kind;
-            let threshold = options.threshold.map_or(kind.default_threshold(), |threshold| threshold as f32);
-            let least = if options.top_k.is_some() { 0.0 } else { threshold };
             let most = if matches!(kind, Kind::Real | Kind::Embedding) { MOST_BY_PRODUCT } else { MOST_BY_SCAN };
             for questions in questions.chunks((most / table.len().max(1)).max(1)) {
                 let similarities =
-                    column.compare(questions.iter().map(|question| &question.query), &table.stamps, least);
-                let rank = |similarities| Ranking::new(self, similarities, &asking.excluded, threshold);
-                let rankings: Few<Ranking> = similarities.iter().map(rank).collect();
-                let states = if has_state { self.settle(questions, &rankings, options) } else { Few::default() };
+                    column.compare(questions.iter().map(|question| &question.query), &table.stamps, wanted);
+                let rank = |at: usize| {
+                    let copy = Similar::Copy(questions[at].side, &questions[at].query);
+                    Ranking::new(self, &similarities[at], &asking.excluded, threshold.map_or(copy, Similar::AtLeast))
+                };
+                let rankings: Few<Ranking> = (0..questions.len()).map(rank).collect();
+                let states = if has_state { self.settle(questions, &rankings, asking) } else { Few::default() };
                 for (at, (question, ranking)) in questions.iter().zip(rankings.iter()).enumerate() {
                     answer(question, ranking, states.get(at));
                 }
@@ -157,8 +159,8 @@ impl Memory {
         }
     }
 
-    fn settle(&self, questions: &[Question], rankings: &[Ranking], options: &RecallOptions) -> Few<Settled> {
-        let side = questions[0].side;
+    fn settle(&self, questions: &[Question], rankings: &[Ranking], asking: &Asking) -> Few<Settled> {
+        let (side, options) = (questions[0].side, &asking.options);
         let column = self.items.table.column(side);
         // A typo changes much of a short text's code, so once it is recognised the network gets the item's own.
         let is_hashed = !column.layer.kind.is_pattern() && !column.layer.is_graded();
@@ -191,6 +193,7 @@ impl Memory {
                 max_steps: options.max_steps,
                 trace: options.trace,
                 seed: options.seed,
+                excluded: &asking.excluded,
             },
             stored: Some(self.items.stored()),
             is_stored: &|index, settled| {

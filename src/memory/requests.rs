@@ -190,7 +190,7 @@ macro_rules! with_recall_options {
             /// Hold the cue's known units fixed.
             #[serde(default, skip_serializing_if = "Option::is_none")]
             pub clamp: Option<bool>,
-            /// The least similarity of a match. Default 0.7 on patterns, 0.75 on text, 1 on records and 0.6 on embeddings.
+            /// The least similarity of a match. Default: the memory's, or else the cue is judged against the items.
             #[serde(default, skip_serializing_if = "Option::is_none")]
             #[schema(minimum = -1, maximum = 1)]
             pub threshold: Option<f64>,

@@ -62,6 +62,10 @@ pub struct Settings {
     #[serde(default, deserialize_with = "maybe_whole", skip_serializing_if = "Option::is_none")]
     #[schema(minimum = 1)]
     pub ttl_seconds: Option<u64>,
+    /// The least similarity of a match, for recalls that give none. Left out, each cue is judged against the items.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(minimum = -1, maximum = 1)]
+    pub threshold: Option<f64>,
     /// Default `bidirectional` for `bhm` and `hebb` for `hopfield`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rule: Option<Rule>,
@@ -108,6 +112,8 @@ pub struct LayerSettings {
     pub shape: Option<Vec<usize>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub range: Option<[f64; 2]>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub exact: bool,
 }
 
 impl LayerSettings {
@@ -150,6 +156,9 @@ struct LayerFields {
     #[serde(default)]
     #[schema(min_items = 2, max_items = 2)]
     range: Option<[f64; 2]>,
+    /// `text` and `record`: strings are identifiers, so letter case, spaces and spelling all count. Default false.
+    #[serde(default)]
+    exact: Option<bool>,
 }
 
 impl<'de> Deserialize<'de> for LayerSettings {
@@ -171,9 +180,9 @@ impl<'de> Deserialize<'de> for LayerSettings {
             }
 
             fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<LayerSettings, A::Error> {
-                let LayerFields { kind, size, shape, range } =
+                let LayerFields { kind, size, shape, range, exact } =
                     Deserialize::deserialize(MapAccessDeserializer::new(map))?;
-                Ok(LayerSettings { kind, size, shape, range })
+                Ok(LayerSettings { kind, size, shape, range, exact: exact == Some(true) })
             }
         }
         deserializer.deserialize_any(LayerVisitor)

@@ -47,6 +47,7 @@ impl Spec {
                 format!("ttl_seconds is {ttl}, but must be from 1 to {LONGEST_TTL}")
             })?;
         }
+        check_threshold(settings.threshold)?;
         let equations = match model {
             Model::Bhm => Equations::Learned(check_bhm(&mut settings, shape)?),
             Model::Hopfield => Equations::Derived(Derived::Hopfield(check_hopfield(&mut settings, shape)?)),
@@ -93,6 +94,13 @@ impl Spec {
             Equations::Derived(derived) => derived.bytes(self.shape),
         }
     }
+}
+
+pub fn check_threshold(threshold: Option<f64>) -> Result<()> {
+    let Some(threshold) = threshold else { return Ok(()) };
+    require((-1.0..=1.0).contains(&threshold), "threshold", || {
+        format!("threshold is {threshold:?}, but must be from -1 to 1")
+    })
 }
 
 fn units(layer: &Layer) -> Units {
@@ -180,6 +188,9 @@ fn check_layer(layer: &mut LayerSettings, model: Model, limits: &Limits) -> Resu
     require(kind == Kind::Real || layer.range.is_none(), "range", || {
         format!("the layer's kind is {kind}, but only a real layer has a range")
     })?;
+    require(!layer.exact || matches!(kind, Kind::Text | Kind::Record), "exact", || {
+        format!("the layer's kind is {kind}, but only a text or record layer can be exact: give a `threshold` of 1")
+    })?;
     let range @ [low, high] = match kind {
         Kind::Real => *layer.range.get_or_insert([-1.0, 1.0]),
         Kind::Binary => [0.0, 1.0],
@@ -189,7 +200,7 @@ fn check_layer(layer: &mut LayerSettings, model: Model, limits: &Limits) -> Resu
         format!("the range is [{low:?}, {high:?}], but must be [lowest, highest], within ±3.4e38")
     })?;
     let width = layer.shape.as_ref().and_then(|shape| shape.get(1).copied());
-    Ok(Layer { kind, size, width, range, projected: model == Model::Bhm })
+    Ok(Layer { kind, size, width, range, projected: model == Model::Bhm, exact: layer.exact })
 }
 
 fn check_bhm(settings: &mut Settings, shape: Shape) -> Result<bhm::Settings> {

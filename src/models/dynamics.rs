@@ -37,11 +37,13 @@ pub enum Stopped {
 }
 
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Options {
+pub struct Options<'a> {
     pub dynamics: Option<Dynamics>,
     pub max_steps: Option<usize>,
     pub trace: bool,
     pub seed: u64,
+    /// Ascending slots, for a network that reads the stored pairs to leave out. Weights cannot.
+    pub excluded: &'a [usize],
 }
 
 #[derive(Clone, Copy)]
@@ -49,7 +51,7 @@ pub struct Cue<'a> {
     pub probe: &'a Probe,
     /// Units that are held at a value, on the cued side and on the other: clamped ones, or lost ones at 0.
     pub pins: [&'a [Pick]; 2],
-    /// The slot of the most similar stored pair, which only saves work.
+    /// The slot of the most similar stored pair that is not excluded. A search starts from it.
     pub nearest: Option<usize>,
     pub overlaps: Option<&'a Overlaps<'a>>,
 }
@@ -65,7 +67,7 @@ impl<'a> Cue<'a> {
 pub struct Recall<'a> {
     pub side: Side,
     pub cues: &'a [Cue<'a>],
-    pub options: &'a Options,
+    pub options: &'a Options<'a>,
     pub stored: Option<Stored<'a>>,
     /// Whether the cue with this index ended on a stored pair.
     pub is_stored: &'a dyn Fn(usize, &Settled) -> bool,

@@ -65,9 +65,14 @@ fn within(cue: &Cue, reach: f32) -> Vec<usize> {
     slots
 }
 
+fn competes(recall: &Recall, stored: &Stored, slot: usize) -> bool {
+    stored.stamps[slot].is_finite() && recall.options.excluded.binary_search(&slot).is_err()
+}
+
 impl Modern {
     /// Sets the softmax shares and the energy of the run's state.
-    fn attend(&self, run: &mut Run<Attention>, stored: &Stored, patterns: &Patterns, is_cue: bool) {
+    fn attend(&self, run: &mut Run<Attention>, stored: &Stored, recall: &Recall, is_cue: bool) {
+        let patterns = stored.side(recall.side);
         let Attention { mask, best, shares } = &mut run.carried;
         let (state, cue) = (&run.layers[0], run.cue.probe);
         let (mut row, mut scratch) = (zeros(patterns.units()), zeros(patterns.units()));
@@ -80,7 +85,7 @@ impl Modern {
         // By the triangle inequality, no pattern beyond this distance from the cue can compete.
         let best_logit = logit(*best);
         let reach = (drift + (2.0 * (NEGLIGIBLE - best_logit) / self.sharpness).sqrt()).powi(2) as f32 * 1.0001;
-        let others = within(run.cue, reach).into_iter().filter(|slot| slot != best && stored.stamps[*slot].is_finite());
+        let others = within(run.cue, reach).into_iter().filter(|slot| slot != best && competes(recall, stored, *slot));
         let mut logits: Vec<(usize, f64)> =
             others.map(|slot| (slot, logit(slot))).chain([(*best, best_logit)]).collect();
         logits.sort_unstable_by_key(|&(slot, _)| slot);
@@ -118,18 +123,16 @@ impl Network for Modern {
         let max_steps = recall.options.max_steps.unwrap_or(MOST_STEPS);
         iterate(recall, self.shape, max_steps, one_way, |runs: &mut [Run<Attention>]| {
             for run in runs {
-                let Some(stored) = recall.stored.as_ref().filter(|stored| stored.live > 0) else {
+                // A cue has a nearest item unless there is none, or all are excluded.
+                let (Some(stored), Some(nearest)) = (&recall.stored, run.cue.nearest) else {
                     run.energy = Some(0.0);
                     continue;
                 };
-                let cued = stored.side(recall.side);
                 if run.energy.is_none() {
                     let probe = run.cue.probe;
-                    run.carried.mask = (probe.known_count < cued.units()).then(|| probe.mask());
-                    // Any item will do to start from, but a near one rules out more.
-                    let newest = || stored.stamps.iter().rposition(|stamp| stamp.is_finite());
-                    run.carried.best = run.cue.nearest.or_else(newest).expect("there is an item");
-                    self.attend(run, stored, cued, true);
+                    run.carried.mask = (probe.known_count < stored.side(recall.side).units()).then(|| probe.mask());
+                    run.carried.best = nearest;
+                    self.attend(run, stored, recall, true);
                 }
                 for (layer, side) in
                     [recall.side, recall.side.other()].into_iter().enumerate().take(self.shape.sides().len())
@@ -138,7 +141,7 @@ impl Network for Modern {
                     run.pin(layer);
                 }
                 if run.moved() {
-                    self.attend(run, stored, cued, false);
+                    self.attend(run, stored, recall, false);
                 }
             }
         })

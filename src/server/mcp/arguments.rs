@@ -96,6 +96,9 @@ pub struct Create {
     /// The length of an embedding.
     #[schemars(with = "Option<u32>")]
     pub dimensions: Option<Number>,
+    /// Cues are identifiers, such as paths or variable names: letter case counts, and no typo is forgiven.
+    #[serde(default)]
+    pub exact: bool,
     /// How many later `remember` calls halve an item's retention. The default is 50.
     pub half_life: Option<f64>,
     /// Never fade: a long-term memory.
@@ -139,7 +142,7 @@ pub struct Recall {
     /// Also list this many nearest items as `candidates`, even those too unlike to match.
     #[schemars(with = "Option<u32>")]
     pub top_k: Option<Number>,
-    /// The least similarity, from 0 to 1, that counts as a match.
+    /// The least similarity, from 0 to 1, that counts as a match. Best left out.
     pub threshold: Option<f64>,
     /// The memory's name.
     #[serde(default = "default_memory")]

@@ -29,10 +29,10 @@ pub async fn call(app: &App, tool: &str, arguments: JsonObject) -> Answer {
 }
 
 async fn create(app: &App, arguments: Create) -> Answer {
-    let layer = |kind| match kind {
+    let layer = |kind, exact: bool| match kind {
         Kind::None => Value::Null,
-        Kind::Embedding => without_nulls(json!({"kind": kind, "size": arguments.dimensions})),
-        Kind::Text | Kind::Record => json!({"kind": kind}),
+        Kind::Embedding => without_nulls(json!({"kind": kind, "size": arguments.dimensions, "exact": exact})),
+        Kind::Text | Kind::Record => json!({"kind": kind, "exact": exact}),
     };
     let (model, half_life) = match (arguments.permanent, arguments.half_life) {
         (true, Some(_)) => return Err(invalid("a permanent memory has no half_life")),
@@ -46,8 +46,8 @@ async fn create(app: &App, arguments: Create) -> Answer {
     }
     let settings = parse(json!({
         "model": model,
-        "x": layer(arguments.cue_kind),
-        "y": layer(arguments.value_kind),
+        "x": layer(arguments.cue_kind, arguments.exact),
+        "y": layer(arguments.value_kind, false),
         "half_life": half_life,
         "ttl_seconds": arguments.ttl_seconds,
     }))?;
@@ -134,6 +134,7 @@ fn brief_memory(info: &MemoryInfo) -> Value {
         "memory": info["name"],
         "cue_kind": info["x"]["kind"],
         "value_kind": info["y"]["kind"],
+        "exact": info["x"]["exact"],
         "half_life": info["half_life"].as_f64().or(half_life).map(rounded),
         "items": info["items"],
     }))

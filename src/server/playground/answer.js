@@ -29,7 +29,7 @@ export function verdict(reply) {
     return box("verdict mixed", title, networkAccount(reply), caveat);
   }
   if (!match) {
-    const reason = note("No item is both similar enough to the cue and still held.");
+    const reason = note("The cue is not a damaged copy of any item that is still held.");
     return box("verdict", html("strong", {}, "Not recognised"), reason, networkAccount(reply));
   }
   const isAstray = attractor && (attractor.kind !== "stored" || attractor.id !== match.id);

@@ -3,7 +3,7 @@
 import { memoryPath, Problem, request } from "./api.js";
 import { requestLog } from "./curl.js";
 import { box, fill, html } from "./dom.js";
-import { field, moreOptions, numberIn, select, selectOf, textInput } from "./fields.js";
+import { checkbox, field, moreOptions, numberIn, select, selectOf, textInput } from "./fields.js";
 import { attempt, form, submitButton } from "./forms.js";
 import { openMemory } from "./navigation.js";
 
@@ -26,7 +26,7 @@ const KINDS = {
 const MODELS = {
   bhm: {
     title: "BHM",
-    about: "Learns from its errors and fades gradually. The most human-like.",
+    about: "Learns from its errors. Its items blur, interfere and fade.",
     kinds: Object.keys(KINDS),
     rules: ["bidirectional", "symmetric"],
     numbers: { delta: "0.2", eta: "half its bound", iterations: "1" },
@@ -62,6 +62,7 @@ const MODELS = {
 function layerFields(side) {
   const [kind, size] = [select({}), textInput("")];
   const sizeField = field(`Size of ${side}`, size, `/${side}`);
+  const exact = checkbox(`Exact ${side}: case and spelling count`, false);
   let wasGrid = false;
 
   function fitSize() {
@@ -69,12 +70,13 @@ function layerFields(side) {
     if (isGrid !== wasGrid) size.value = isGrid ? "7 × 7" : "";
     size.placeholder = isGrid ? "rows × columns" : kind.value === "embedding" ? "dimensions" : "512";
     sizeField.hidden = kind.value === "";
+    exact.element.hidden = !["text", "record"].includes(kind.value);
     wasGrid = isGrid;
   }
   kind.addEventListener("change", fitSize);
 
   return {
-    element: box("fields", field(`Layer ${side}`, kind, `/${side}/kind`), sizeField),
+    element: box("fields", field(`Layer ${side}`, kind, `/${side}/kind`), sizeField, exact.element),
     /** @param {string[]} kinds */
     offer(kinds) {
       const labels = Object.fromEntries(kinds.map((name) => [name, KINDS[name]]));
@@ -86,7 +88,8 @@ function layerFields(side) {
     get() {
       if (kind.value === "") return undefined;
       const lengths = size.value.split(/[x×*]/i).map(numberIn);
-      return lengths.length > 1 ? { kind: kind.value, shape: lengths } : { kind: kind.value, size: lengths[0] };
+      const extent = lengths.length > 1 ? { shape: lengths } : { size: lengths[0] };
+      return { kind: kind.value, ...extent, exact: (!exact.element.hidden && exact.input.checked) || undefined };
     },
   };
 }
@@ -105,7 +108,7 @@ export function createView() {
     x.offer(kinds);
     y.offer(model === "hopfield" ? [] : kinds);
     const rule = rules && selectOf(rules);
-    const inputs = Object.entries({ ...numbers, ttl_seconds: "keep for ever" }).map(([setting, usual]) => ({
+    const inputs = Object.entries({ ...numbers, threshold: "judged from the items", ttl_seconds: "keep for ever" }).map(([setting, usual]) => ({
       setting,
       input: textInput(usual),
     }));

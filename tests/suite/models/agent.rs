@@ -50,11 +50,17 @@ async fn names_survive_typos_and_strangers_are_not_matched() {
         assert_eq!(memory.matches("y", &values[250..]).await, young);
         let typos: Vec<String> =
             (0..500).map(|at| with_typo(&mut random, &stored[250 + at % 50]).to_uppercase()).collect();
-        let hits =
-            share(memory.matches("x", &typos).await.iter().zip(young.iter().cycle()).map(|(found, id)| found == id));
-        let false_alarms = share(memory.matches("x", strangers).await.iter().map(|found| !found.is_null()));
-        println!("{model}: {hits:.3} with a typo, {false_alarms:.3} false alarms");
-        assert!(hits >= 0.97 && false_alarms <= 0.03, "{model}: {hits}, {false_alarms}");
+        // By default, a typo that makes another name or a word is not forgiven, nor is one in a name of two letters.
+        for (options, fewest_hits, most_false_alarms) in
+            [(json!({"threshold": 0.75}), 0.97, 0.03), (json!({}), 0.75, 0.0)]
+        {
+            let found = memory.recall_all("x", &typos, options.clone()).await;
+            let hits = share(found.iter().zip(young.iter().cycle()).map(|(found, id)| found["match"]["id"] == *id));
+            let found = memory.recall_all("x", strangers, options).await;
+            let false_alarms = share(found.iter().map(|found| !found["match"].is_null()));
+            println!("{model}: {hits:.3} with a typo, {false_alarms:.3} false alarms");
+            assert!(hits >= fewest_hits && false_alarms <= most_false_alarms, "{model}: {hits}, {false_alarms}");
+        }
     }
 }
 
@@ -191,7 +197,7 @@ async fn a_misspelt_word_recalls_its_whole_letter() {
     for pair in pairs(&names, &capitals) {
         memory.teach([pair]).await;
     }
-    let typos: Vec<String> = names.iter().map(|name| format!("{}{}", &name[..2], &name[3..])).collect();
+    let typos: Vec<String> = names.iter().map(|name| format!("{}{}", &name[..3], &name[2..])).collect();
     for (result, capital) in memory.recall_all("x", &typos, json!({})).await.iter().zip(&capitals) {
         assert_eq!(numbers(&result["y"]), *capital);
     }
@@ -202,8 +208,8 @@ async fn another_number_is_not_a_typo() {
     let server = Server::start().await;
     let memory = Subject::new(&server, json!({"x": {"kind": "text"}})).await;
     memory.teach(singles(&["the customer's order number 001047", "meeting on 2027-01-04", "kettle"])).await;
-    let cues = ["the customer's order number 001077", "meeting on 2027-01-0", "meting on 2027/01-04", "k3ttle"];
-    assert_eq!(json!(memory.matches("x", &cues).await), json!([null, null, "1", "2"]));
+    let cues = ["the customer's order number 001077", "meeting on 2027-01-0", "meeitng on 2027-01-04", "k3ttle"];
+    assert_eq!(json!(memory.matches("x", &cues).await), json!([null, null, "1", null]));
 }
 
 #[tokio::test]

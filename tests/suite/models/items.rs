@@ -51,7 +51,7 @@ async fn threshold_top_k_exclude_and_patterns_shape_the_answer() {
     let memory = Subject::new(&server, json!({"x": 40})).await;
     memory.teach(sent).await;
 
-    let reply = memory.recall(json!({"x": cue, "top_k": 9, "patterns": false})).await;
+    let reply = memory.recall(json!({"x": cue, "top_k": 9, "threshold": 0.7, "patterns": false})).await;
     let ranked: Vec<Value> = list(&reply["candidates"])
         .iter()
         .map(|item| json!([item["id"], item["similarity"], item["accepted"]]))

@@ -8,7 +8,9 @@ mod inputs;
 mod items;
 mod literal;
 mod modern;
+mod recognition;
 mod snapshots;
+mod spelling;
 
 use std::collections::BTreeMap;
 

@@ -36,6 +36,7 @@ class Settings(TypedDict, total=False):
     beta: float
     half_life: float
     ttl_seconds: int
+    threshold: float
     rule: str
     delta: float
     eta: float

@@ -1,0 +1,131 @@
+//! A cue as a multiple of an item plus a remainder, and whether that remainder is noise.
+//!
+//! Noise falls anywhere. What tells one handwritten 3 from another does not: it lies where the other items have ink,
+//! along the item's edges, and in runs.
+
+use crate::linalg::{dot, map_into, map_pairs, vectorized, zeros};
+
+/// Noise gives three squared z-scores a sum above this about twice in a thousand.
+const BEYOND_NOISE: f32 = 12.0;
+/// Whatever its shape, a remainder may be this share of what the other items leave unexplained.
+const SMALL_REMAINDER: f32 = 0.19;
+/// Runs may be this share of what the item explains, as when a picture is cropped or resized a little differently.
+const SLIGHT_RUNS: f32 = 0.03;
+/// If the item's edges are still in place, the runs are a patch that covers it, and may be this share.
+const COVERING_RUNS: f32 = 0.3;
+const MOST_EDGES_LOST: f32 = 0.2;
+
+/// Its vectors are padded, have a mean of 0 over the known units, and are 0 elsewhere.
+pub struct Fit {
+    /// 1 for each known unit.
+    mask: Vec<f32>,
+    /// The item over all of its units, known or not.
+    whole_item: Vec<f32>,
+    item: Vec<f32>,
+    cue: Vec<f32>,
+    remainder: Vec<f32>,
+    pub slope: f32,
+}
+
+impl Fit {
+    pub fn new(cue: &[f32], whole_item: Vec<f32>, mask: Vec<f32>) -> Self {
+        let (item, cue) = (centred(&whole_item, &mask), centred(cue, &mask));
+        let (slope, remainder) = regress(&cue, &item);
+        Self { mask, whole_item, item, cue, remainder, slope }
+    }
+
+    pub fn correlation(&self) -> f32 {
+        self.slope * ratio(dot(&self.item, &self.item), dot(&self.cue, &self.cue)).sqrt()
+    }
+
+    /// About the square root of the number of units that the correlation rests on.
+    pub fn breadth(&self) -> f32 {
+        z_score(&self.cue, &self.item)
+    }
+
+    /// Whether the remainder has a shape, and is more than a patch or a slight shift would leave.
+    ///
+    /// `others` is the other items' mean, and `width` the length of a row.
+    pub fn is_other_thing(&self, others: Vec<f32>, size: usize, width: Option<usize>) -> bool {
+        let around = |values: &[f32]| mean_of_neighbours(values, size, width);
+        let (remainder, others) = (&self.remainder, centred(&others, &self.mask));
+        let (around_item, around_remainder) = (centred(&around(&self.whole_item), &self.mask), around(remainder));
+        let (smoothness, edges) = regress(&around_item, &self.item);
+        let runs = dot(remainder, &around_remainder);
+
+        let like_others = z_score(remainder, &regress(&others, &self.item).1);
+        let along_edges = z_score(remainder, &edges);
+        let in_runs = {
+            let squares = combined(remainder, remainder, |a, b| a * b);
+            // The sums meet each pair of neighbours twice, and divide by the neighbours that a unit has.
+            let directions = if width.is_some() { 2.0 } else { 1.0 };
+            ratio(runs, (dot(&squares, &around(&squares)) / directions).sqrt())
+        };
+        let [like_others, along_edges, in_runs] = [like_others, along_edges, in_runs].map(|z| z.max(0.0).powi(2));
+        if like_others + along_edges + in_runs <= BEYOND_NOISE {
+            return false;
+        }
+
+        let (slope_on_others, unlike_others) = regress(&self.cue, &others);
+        let unlike_others = if slope_on_others > 0.0 { &unlike_others } else { &self.cue };
+        let (to_explain, unexplained) = (dot(unlike_others, unlike_others), dot(remainder, remainder));
+        if unexplained <= SMALL_REMAINDER * to_explain {
+            return false;
+        }
+        if unexplained >= to_explain || along_edges + in_runs <= BEYOND_NOISE {
+            return true;
+        }
+        // Smooth things resemble each other easily, so runs count against an item as far as it is smooth itself.
+        let runs = smoothness.abs() * runs / (to_explain - unexplained);
+        let edges_lost = dot(remainder, &edges) / (self.slope * (1.0 - smoothness) * dot(&self.item, &self.item));
+        !(runs <= SLIGHT_RUNS || (runs <= COVERING_RUNS && edges_lost <= MOST_EDGES_LOST))
+    }
+}
+
+fn ratio(numerator: f32, denominator: f32) -> f32 {
+    if denominator > 1e-20 { numerator / denominator } else { 0.0 }
+}
+
+#[inline(always)]
+fn combined(a: &[f32], b: &[f32], combine: impl Fn(f32, f32) -> f32) -> Vec<f32> {
+    let mut out = zeros(a.len());
+    vectorized(
+        #[inline(always)]
+        || map_into(&mut out, a, b, combine),
+    );
+    out
+}
+
+fn centred(values: &[f32], mask: &[f32]) -> Vec<f32> {
+    let mean = ratio(dot(values, mask), dot(mask, mask));
+    combined(values, mask, |value, known| (value - mean) * known)
+}
+
+/// The multiple of `on` that is nearest to `values`, and what it leaves of them.
+fn regress(values: &[f32], on: &[f32]) -> (f32, Vec<f32>) {
+    let slope = ratio(dot(values, on), dot(on, on));
+    (slope, combined(values, on, |value, on| value - slope * on))
+}
+
+/// How far the dot product is above 0, in standard errors. Those are taken from its own terms, so a few large
+/// terms cannot make it high.
+fn z_score(a: &[f32], b: &[f32]) -> f32 {
+    let terms = combined(a, b, |a, b| a * b);
+    ratio(dot(a, b), dot(&terms, &terms).sqrt())
+}
+
+/// For each unit, the mean of those to its left and right and, given a `width`, above and below it.
+fn mean_of_neighbours(values: &[f32], size: usize, width: Option<usize>) -> Vec<f32> {
+    let (mut means, weight) = (zeros(size), if width.is_some() { 0.25 } else { 0.5 });
+    let add = |mean: f32, value: f32| mean + weight * value;
+    for step in [1].into_iter().chain(width) {
+        vectorized(
+            #[inline(always)]
+            || {
+                map_pairs(&mut means[step..size], values, add);
+                map_pairs(&mut means[..size - step], &values[step..], add);
+            },
+        );
+    }
+    means
+}

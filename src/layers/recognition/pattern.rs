@@ -1,0 +1,149 @@
+//! Patterns. A copy resembles its item by more than chance, and the rest of it is noise.
+
+use super::fit::Fit;
+use super::{MOST_FROM_A_LEVEL, evidence_needed, evidence_of_correlation};
+use crate::layers::{Layer, Totals};
+use crate::linalg::{Probe, Row, Signs, count_ones, pack, weighted_squares};
+
+/// From each two-valued unit of a small layer, no more evidence than this is asked: one unit in seven may be flipped.
+const MOST_FROM_A_SIGN: f32 = 0.3;
+/// In a large layer, a trace of an item is beyond chance and still no copy. This is what 40% of flips leave.
+const LEAST_SHARE: f32 = 0.2;
+/// With fewer grey levels than this, a stranger can be fitted to any item, so only distance counts.
+const FEWEST_TO_FIT: usize = 16;
+/// With fewer units than this, no shape in the differences can be told from noise.
+const FEWEST_FOR_SHAPES: usize = 64;
+
+/// A cue beside one item of a pattern layer.
+pub struct Comparison<'a> {
+    pub layer: &'a Layer,
+    pub totals: &'a Totals,
+    pub cue: &'a Probe,
+    pub item: Row<'a>,
+}
+
+/// How alike a cue and an item are.
+struct Resemblance {
+    evidence: f32,
+    /// How much of the item is in the cue, or of the cue in the item if that is more.
+    share: f32,
+}
+
+impl Comparison<'_> {
+    pub fn is_copy(&self) -> bool {
+        match (self.item, &self.cue.signs) {
+            (Row::Bits { words, .. }, Some(signs)) if !self.is_item_flat() => self.is_copy_of_signs(words, signs),
+            _ => self.is_copy_of_levels(),
+        }
+    }
+
+    /// A blank or a full pattern has nothing that a cue could be correlated with.
+    fn is_item_flat(&self) -> bool {
+        match self.item {
+            Row::Bits { words, units } => [0, units].contains(&count_ones(words)),
+            Row::Floats(levels) => levels[..self.layer.size].iter().all(|&level| level == levels[0]),
+        }
+    }
+
+    fn beats_chance(&self, resemblance: Resemblance, most_from_a_unit: f32) -> bool {
+        let needed = evidence_needed(self.totals.count()).min(most_from_a_unit * self.layer.size as f32);
+        resemblance.evidence >= needed && resemblance.share >= LEAST_SHARE
+    }
+
+    fn is_copy_of_signs(&self, item: &[u64], cue: &Signs) -> bool {
+        let is_other_thing = || {
+            // On two-valued layers, a unit halfway between the two is unknown.
+            let mask = self.cue.values.iter().map(|unit| unit.abs()).collect();
+            self.is_other_thing(&Fit::new(&self.cue.values, self.item.to_vec(), mask))
+        };
+        let (resemblance, differing) = Resemblance::of_signs(item, cue);
+        let is_whole = differing == 0 && cue.count == self.layer.size;
+        is_whole
+            || self.beats_chance(resemblance, MOST_FROM_A_SIGN)
+                && (differing == 0 || self.layer.size < FEWEST_FOR_SHAPES || !is_other_thing())
+    }
+
+    fn is_copy_of_levels(&self) -> bool {
+        let (size, item, mask) = (self.layer.size, self.item.to_vec(), self.cue.mask());
+        if self.cue.known_count == size && self.cue.values == item {
+            return true;
+        }
+        let fit = Fit::new(&self.cue.values, item.clone(), mask.clone());
+        if size >= FEWEST_FOR_SHAPES && self.is_other_thing(&fit) {
+            return false;
+        }
+        let is_grey = self.layer.is_graded();
+        if self.is_item_flat() || (is_grey && size < FEWEST_TO_FIT) {
+            return self.beats_chance(self.by_distance(&item, &mask), MOST_FROM_A_LEVEL);
+        }
+        if self.beats_chance(Resemblance::of_levels(&fit, self.cue.known_count), MOST_FROM_A_LEVEL) {
+            return true;
+        }
+        // Inverted or saturated pixels drown a faint picture's correlation, but not its outline in black and white.
+        let cut = if is_grey { item.iter().sum::<f32>() / size as f32 } else { 0.0 };
+        let outline = |levels: &[f32]| -> Vec<f32> {
+            levels.iter().zip(&mask).map(|(&level, known)| if level > cut { *known } else { -known }).collect()
+        };
+        let cue = Signs::of(&outline(&self.cue.values)).expect("an outline has only signs");
+        // Many greys share one outline, so unlike two-valued patterns, equal outlines must beat chance too.
+        size >= FEWEST_FOR_SHAPES
+            && self.beats_chance(Resemblance::of_signs(&pack(&outline(&item)), &cue).0, MOST_FROM_A_SIGN)
+            && !self.is_other_thing(&Fit::new(&outline(&self.cue.values), outline(&item), mask))
+    }
+
+    /// The mean of the other items, or the middle of the range if there are none.
+    fn others(&self) -> Vec<f32> {
+        let (mut others, count) = (self.item.to_vec(), self.totals.count() - 1);
+        let weight = if count == 0 { 0.0 } else { 1.0 / count as f32 };
+        others.iter_mut().zip(self.totals.sums()).for_each(|(unit, sum)| *unit = (sum - *unit) * weight);
+        others
+    }
+
+    fn is_other_thing(&self, fit: &Fit) -> bool {
+        // Pictures are often sent flat, and most are square.
+        let square = Some(self.layer.size.isqrt()).filter(|side| side * side == self.layer.size);
+        fit.is_other_thing(self.others(), self.layer.size, self.layer.width.or(square))
+    }
+
+    /// How much nearer the cue is to the item than to the others' mean.
+    fn by_distance(&self, item: &[f32], mask: &[f32]) -> Resemblance {
+        let squared_distance = |from: &[f32]| {
+            let gaps: Vec<f32> = from.iter().zip(&self.cue.values).map(|(unit, cue)| unit - cue).collect();
+            weighted_squares(&gaps, mask).max(1e-12)
+        };
+        let nearness = (squared_distance(&self.others()) / squared_distance(item)).min(1e3);
+        Resemblance { evidence: 0.5 * self.cue.known_count as f32 * nearness.ln(), share: 1.0 - 1.0 / nearness }
+    }
+}
+
+impl Resemblance {
+    /// The evidence is half the G statistic of the table of on and off in each. It allows for how sparse both are,
+    /// so a shared background counts for nothing. Also gives the number of units that differ.
+    fn of_signs(item: &[u64], cue: &Signs) -> (Self, u32) {
+        let (mut in_item, mut in_cue, mut in_both) = (0, 0, 0);
+        for (item, [on, known]) in item.iter().zip(&cue.words) {
+            in_item += (item & known).count_ones();
+            in_cue += on.count_ones();
+            in_both += (item & on).count_ones();
+        }
+        let differing = in_item + in_cue - 2 * in_both;
+        let [all, item, cue, both] = [cue.count as u32, in_item, in_cue, in_both].map(f64::from);
+        let covariance = both - item * cue / all;
+        if covariance.is_nan() || covariance <= 0.0 {
+            return (Self { evidence: 0.0, share: 0.0 }, differing);
+        }
+        let sum = |counts: &[f64]| counts.iter().map(|count| count * count.max(1.0).ln()).sum::<f64>();
+        let cells = [both, item - both, cue - both, all - item - cue + both, all];
+        let evidence = sum(&cells) - sum(&[item, all - item, cue, all - cue]);
+        let least_variance = (item * (all - item)).min(cue * (all - cue)) / all;
+        (Self { evidence: evidence as f32, share: (covariance / least_variance) as f32 }, differing)
+    }
+
+    fn of_levels(fit: &Fit, known: usize) -> Self {
+        let correlation = fit.correlation();
+        // Two sparse patterns are well correlated if they have two peaks in common, which chance often gives.
+        let is_broad = correlation >= 0.7 || fit.breadth() >= 3.5;
+        let evidence = if is_broad { evidence_of_correlation(correlation, known.saturating_sub(2)) } else { 0.0 };
+        Self { evidence, share: fit.slope.max(correlation * correlation / fit.slope) }
+    }
+}

@@ -1,0 +1,115 @@
+//! Texts. A copy has the item's words in their order, and differs only by slips of spelling, accents, spaces and
+//! the punctuation of a sentence. Whatever has a digit or a symbol in it must be exact.
+
+use std::cell::LazyCell;
+use std::collections::HashSet;
+
+use super::spelling::{is_same_word, is_slip, most_slips};
+use crate::layers::text::{Sketch, words_in_use};
+
+const STOPS: [char; 7] = ['.', ',', ';', ':', '!', '?', '。'];
+const QUOTES: [char; 12] = ['"', '\'', '“', '”', '‘', '’', '«', '»', '(', ')', '¿', '¡'];
+const JOINERS: [char; 4] = ['-', '‐', '\'', '’'];
+
+/// Hyphens and apostrophes part words of letters as a space does, and are kept in anything else: "-5", "us-east-1".
+fn words(text: &str) -> impl Iterator<Item = &str> + Clone {
+    text.split(' ').flat_map(|token| {
+        let (word, is_letters) = without_punctuation(token);
+        word.split(move |character| is_letters && JOINERS.contains(&character)).filter(|word| !word.is_empty())
+    })
+}
+
+/// Also says whether what is left is letters, perhaps with hyphens or apostrophes between them.
+fn without_punctuation(token: &str) -> (&str, bool) {
+    if token.bytes().all(|byte| byte.is_ascii_lowercase()) {
+        return (token, false);
+    }
+    let bare = token.trim_start_matches(QUOTES).trim_end_matches(|end| QUOTES.contains(&end) || STOPS.contains(&end));
+    if bare.starts_with(char::is_alphabetic)
+        && bare.ends_with(char::is_alphabetic)
+        && bare.chars().all(|character| character.is_alphabetic() || JOINERS.contains(&character))
+    {
+        return (bare, true);
+    }
+    // The dots of ".." and "../.." end no sentence.
+    let unstopped = token.trim_end_matches(STOPS);
+    (if unstopped.is_empty() || unstopped.ends_with(['/', '\\']) { token } else { unstopped }, false)
+}
+
+/// If `joined` is `first` and the next words of `rest` without their spaces, moves `rest` past those.
+fn take_joined<'a>(joined: &str, first: &'a str, rest: &mut (impl Iterator<Item = &'a str> + Clone)) -> bool {
+    // "1 5" is not "15", and "a typical" is not "atypical".
+    let may_join = |left: &str, right: &str| {
+        let (end, start) = (left.chars().next_back().unwrap_or(' '), right.chars().next().unwrap_or(' '));
+        end.is_alphanumeric() && start.is_alphanumeric() && !(end.is_numeric() && start.is_numeric()) && left != "a"
+    };
+    let Some(mut tail) = joined.strip_prefix(first) else { return false };
+    let (mut ahead, mut last) = (rest.clone(), first);
+    while !tail.is_empty() {
+        let Some(next) = ahead.next().filter(|next| tail.starts_with(next) && may_join(last, next)) else {
+            return false;
+        };
+        (tail, last) = (&tail[next.len()..], next);
+    }
+    *rest = ahead;
+    true
+}
+
+/// Whether a slip has hit the space after `meant`, by swapping it with a letter or putting a letter in its place.
+/// If so, moves both texts on to the word after the next.
+fn take_slipped_space<'a, 'b>(
+    (word, typed): (&str, &mut (impl Iterator<Item = &'a str> + Clone)),
+    (original, meant): (&str, &mut (impl Iterator<Item = &'b str> + Clone)),
+    is_suspect: impl Fn(&str) -> bool,
+) -> bool {
+    let Some(second) = meant.clone().next() else { return false };
+    let between = word.strip_prefix(original).and_then(|tail| tail.strip_suffix(second));
+    let is_swapped = |next: &str| {
+        word.len().abs_diff(original.len()) == 1
+            && word.chars().chain(next.chars()).eq(original.chars().chain(second.chars()))
+            && [word, next].iter().all(|word| word.chars().all(char::is_alphabetic))
+            && (is_suspect(word) || is_suspect(next))
+    };
+    if typed.clone().next().is_some_and(is_swapped) {
+        typed.next();
+    } else if !(between.is_some_and(|between| between.len() == 1) && is_suspect(word)) {
+        return false;
+    }
+    meant.next();
+    true
+}
+
+/// The positions of the texts that the cue is a copy of. Both are folded.
+pub fn copies_among<'a>(cue: &str, texts: impl Iterator<Item = Option<(&'a str, Sketch)>> + Clone) -> Vec<usize> {
+    let (typed, sketch): (Vec<&str>, _) = (words(cue).collect(), Sketch::of(cue));
+    let (mut suspects, mut slips) = (HashSet::new(), 0);
+    for (word, most) in typed.iter().map(|&word| (word, most_slips(word))).filter(|&(_, most)| most > 0) {
+        suspects.insert(word);
+        slips += most;
+    }
+    // In a memory that knows a Priyal, "Priyal" is no slip for "Priya".
+    let in_use = LazyCell::new(|| words_in_use(&suspects, texts.clone().flatten(), words));
+    let is_suspect = |word: &str| suspects.contains(word) && !in_use.contains(word);
+    let is_copy_of = |text: &str| {
+        let (mut typed, mut meant, mut follows_number) = (typed.iter().copied(), words(text), false);
+        loop {
+            let (word, original) = match (typed.next(), meant.next()) {
+                (Some(word), Some(original)) => (word, original),
+                (word, original) => return word == original,
+            };
+            if !(is_same_word(word, original)
+                || take_joined(word, original, &mut meant)
+                || take_joined(original, word, &mut typed)
+                || suspects.contains(word) && is_slip(word, original, follows_number) && is_suspect(word)
+                || take_slipped_space((word, &mut typed), (original, &mut meant), is_suspect))
+            {
+                return false;
+            }
+            follows_number = word.ends_with(char::is_numeric);
+        }
+    };
+    let is_copy = |(text, its_sketch): (&str, Sketch)| {
+        its_sketch.fewest_slips(sketch) <= slips && (text == cue || is_copy_of(text))
+    };
+    texts.clone().enumerate().filter(|&(_, text)| text.is_some_and(is_copy)).map(|(at, _)| at).collect()
+}
