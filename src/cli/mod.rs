@@ -53,9 +53,9 @@ enum Command {
     List(list::Args),
     /// Show a memory and its newest items, or one item
     Show(show::Args),
-    /// Teach pairs from JSON, JSON Lines or PNG images
+    /// Teach pairs from images, tables, text grids, .npy files or JSON
     Train(train::Args),
-    /// Recall from cues in JSON, JSON Lines or PNG images
+    /// Recall from cues in images, tables, text grids, .npy files or JSON
     Recall(recall::Args),
     /// Remove items, and every trace of them
     Forget(forget::Args),

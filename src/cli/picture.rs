@@ -17,7 +17,7 @@ impl Picture {
     /// `None` unless the value is a pattern that fits the layer.
     pub fn of(value: &Value, layer: &LayerSettings) -> Option<Self> {
         let (size, [low, high]) = (layer.size?, range(layer));
-        let two_valued = matches!(layer.kind, Kind::Bipolar | Kind::Binary);
+        let two_valued = is_two_valued(layer);
         let (levels, width): (Vec<f64>, _) = match value {
             Value::Array { cells: cells @ Cells::Flags(_), width } if two_valued => (cells.to_numbers(), *width),
             Value::Array { cells: cells @ (Cells::Small(_) | Cells::Numbers(_)), width } if layer.kind.is_pattern() => {
@@ -48,6 +48,11 @@ impl Picture {
     /// In the layer's own values.
     pub fn to_value(&self, layer: &LayerSettings) -> Value {
         let [low, high] = range(layer);
+        if is_two_valued(layer) && self.levels.iter().all(|&level| level == 0.0 || level == 1.0 || level.is_nan()) {
+            // Bytes take an eighth of the room, and the server reads them faster.
+            let cell = |level: &f64| if level.is_nan() { Cells::UNKNOWN } else { (low + (high - low) * level) as i8 };
+            return Value::Array { cells: Cells::Small(self.levels.iter().map(cell).collect()), width: self.width };
+        }
         // Single precision drops the rounding errors, so that a pixel of 200 is 200 on a layer of 0 to 255.
         let numbers = self.levels.iter().map(|&level| {
             let number = f64::from((low + (high - low) * level) as f32);
@@ -74,7 +79,12 @@ fn level_of(character: char) -> Option<f64> {
     }
 }
 
-fn range(layer: &LayerSettings) -> [f64; 2] {
+pub fn is_two_valued(layer: &LayerSettings) -> bool {
+    matches!(layer.kind, Kind::Bipolar | Kind::Binary)
+}
+
+/// The layer's lowest and highest values.
+pub fn range(layer: &LayerSettings) -> [f64; 2] {
     layer.range.unwrap_or(if layer.kind == Kind::Binary { [0.0, 1.0] } else { [-1.0, 1.0] })
 }
 

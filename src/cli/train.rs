@@ -7,18 +7,20 @@ use std::path::{Path, PathBuf};
 
 use super::Outcome;
 use super::failure::{Exit, Failure};
-use super::input::{self, Entry, Fields, Input, Side};
+use super::input::{self, Entry, Fields, Input, Origin, Purpose, Reader, Side, TableOptions};
 use super::options::{Remote, finite, named};
 use super::output::{count, print, print_field, print_json, progress, waiting};
 use crate::client::RemoteMemory;
 use crate::memory::{Kind, Limits, Memory, Model, Order, Pair, Payload, Settings, TrainReply, TrainRequest, from_json};
 
-const EXAMPLES: &str = r#"A pair is {"x": …, "y": …, "id": …, "payload": …}. A file holds one a line, an array of them, or
-a whole request with "pairs". An image is an x, and its name is the id; on a text layer it is the y too.
+const EXAMPLES: &str = r#"A pair is {"x": …, "y": …, "id": …, "payload": …}. A JSON file holds one a line, an array of them,
+or a whole request with "pairs". An image is an x, and its name is the id; on a text layer it is the y too.
+A table holds a pattern a row, with or without a label, or grids, or pairs of words.
 
 Examples:
   recency train rooms --x kettle --y kitchen
   recency train rooms facts.jsonl
+  recency train digits mnist.csv --label first
   recency train letters capitals/ --targets small/"#;
 
 #[derive(clap::Args)]
@@ -26,7 +28,7 @@ Examples:
 pub struct Args {
     /// The memory
     name: String,
-    /// JSON, JSON Lines or PNG files, or folders of them [default: standard input]
+    /// Images, tables, text grids, .npy or JSON files, or folders of them [default: standard input]
     #[arg(value_name = "PATH", conflicts_with = "x")]
     paths: Vec<PathBuf>,
     /// One pair's x: text as it is, anything else as JSON
@@ -42,7 +44,7 @@ pub struct Args {
     #[arg(long, value_name = "JSON", requires = "x", conflicts_with = "paths")]
     #[arg(value_parser = |json: &str| from_json::<Payload>(json.as_bytes()))]
     payload: Option<Payload>,
-    /// A folder or file with each pair's y, under the same name or id
+    /// A folder or file with each pair's y, under the same name or id, or else in the same order
     #[arg(long, value_name = "PATH", conflicts_with = "y")]
     targets: Option<PathBuf>,
     /// What each trial multiplies everything older by [default: the memory's]
@@ -60,6 +62,8 @@ pub struct Args {
     /// The most pairs in one request. With --epochs they all go in one
     #[arg(long, value_name = "N", default_value = "1000")]
     batch: NonZeroUsize,
+    #[command(flatten)]
+    table: TableOptions,
     #[command(flatten)]
     remote: Remote,
 }
@@ -94,7 +98,10 @@ pub async fn run(args: Args) -> Outcome {
 
 fn read_pairs(args: &Args, settings: &Settings) -> Result<Input, Failure> {
     let mut input = match args.x {
-        None => Input::read(&args.paths, Side::X, settings)?,
+        None => {
+            let purpose = if args.targets.is_some() { Purpose::HalvesOfPairs } else { Purpose::Pairs };
+            Reader::new(settings, Side::X, purpose, &args.table)?.read(&args.paths)?
+        }
         Some(_) => {
             let mut input = Input::typed(args.x.as_deref(), args.y.as_deref(), settings)?;
             let fields = &mut input.entries[0].fields;
@@ -102,19 +109,24 @@ fn read_pairs(args: &Args, settings: &Settings) -> Result<Input, Failure> {
             input
         }
     };
+    input.notes.print();
     check_ids(&input.entries)?;
     if let Some(path) = &args.targets {
-        add_targets(&mut input.entries, path, settings)?;
+        let targets = Reader::new(settings, Side::Y, Purpose::HalvesOfPairs, &args.table)?.read(&[path.into()])?;
+        targets.notes.print();
+        add_targets(&mut input.entries, &targets.entries, path)?;
     }
-    for Entry { place, fields, image } in &mut input.entries {
+    for Entry { place, fields, origin, .. } in &mut input.entries {
         if fields.x.is_none() {
             return Err(Failure::at(place, "this pair has no `x`"));
         }
         match &settings.y {
-            Some(_) if image.is_none() || fields.y.is_some() => {}
-            Some(layer) if layer.kind == Kind::Text => fields.y = fields.id.clone().map(Into::into),
+            Some(_) if *origin == Origin::Written || fields.y.is_some() => {}
+            Some(layer) if layer.kind == Kind::Text && *origin != Origin::Numbered => {
+                fields.y = fields.id.clone().map(Into::into);
+            }
             Some(_) => {
-                return Err(Failure::at(place, "this memory needs a y for each image: give them with --targets"));
+                return Err(Failure::at(place, "this memory needs a y for each x: give them with --targets"));
             }
             None => {}
         }
@@ -134,14 +146,20 @@ fn check_ids(entries: &[Entry]) -> Result<(), Failure> {
     Ok(())
 }
 
-fn add_targets(entries: &mut [Entry], path: &Path, settings: &Settings) -> Result<(), Failure> {
-    let targets = Input::read(&[path.into()], Side::Y, settings)?.entries;
-    check_ids(&targets)?;
+fn add_targets(entries: &mut [Entry], targets: &[Entry], path: &Path) -> Result<(), Failure> {
+    check_ids(targets)?;
     let by_id: HashMap<&str, &Entry> =
         targets.iter().filter_map(|target| Some((target.fields.id.as_deref()?, target))).collect();
-    let only = (entries.len() == 1 && targets.len() == 1 && !path.is_dir()).then(|| &targets[0]);
-    for Entry { place, fields, .. } in entries {
-        let target = only.or_else(|| by_id.get(fields.id.as_deref()?).copied());
+    let is_unnamed = |entry: &Entry| entry.origin == Origin::Numbered || entry.fields.id.is_none();
+    let are_single = entries.len() == 1 && targets.len() == 1;
+    let in_order = !path.is_dir() && (are_single || entries.iter().chain(targets).all(is_unnamed));
+    if in_order && entries.len() != targets.len() {
+        let (found, needed) = (count(targets.len(), "target"), count(entries.len(), "pair"));
+        return Err(Failure::at(path.display(), format!("this file has {found} for {needed}")));
+    }
+    for (index, Entry { place, fields, .. }) in entries.iter_mut().enumerate() {
+        let target =
+            if in_order { targets.get(index) } else { fields.id.as_deref().and_then(|id| by_id.get(id).copied()) };
         let Some(y) = target.and_then(|target| target.fields.y.clone()) else {
             return Err(Failure::at(place, format!("{} has no y under the same name or id", path.display())));
         };

@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use super::format::{ARRAY_EXTENSIONS, IMAGE_EXTENSIONS, JSON_EXTENSIONS, READABLE};
 use crate::cli::failure::Failure;
 use crate::cli::output::printable;
 
-const READABLE: [&str; 4] = ["png", "json", "jsonl", "ndjson"];
 /// What Windows leaves in a folder of images. Other systems hide theirs behind a dot.
 const LITTER: [&str; 2] = ["thumbs.db", "desktop.ini"];
 
@@ -13,20 +13,34 @@ pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
     path.extension().is_some_and(|found| extensions.iter().any(|extension| found.eq_ignore_ascii_case(extension)))
 }
 
-/// The images and JSON files directly in a folder, in the order in which a file manager lists them.
+/// The files to read directly in a folder, in the order in which a file manager lists them.
 pub fn files(folder: &Path) -> Result<Vec<PathBuf>, Failure> {
     let listing = std::fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
     let mut paths: Vec<PathBuf> = listing.map_err(|error| Failure::at(folder.display(), error))?;
     paths.retain(|path| !name(path).starts_with('.') && !LITTER.contains(&&*name(path)));
     paths.sort_by_cached_key(|path| (natural_order(&name(path)), path.clone()));
-    let (files, others): (Vec<_>, Vec<_>) =
-        paths.into_iter().partition(|path| has_extension(path, &READABLE) && !path.is_dir());
+    let is_a = |path: &PathBuf, extensions: &[&str]| has_extension(path, extensions) && !path.is_dir();
+    let is_image_or_json = |path: &PathBuf| is_a(path, &IMAGE_EXTENSIONS) || is_a(path, &JSON_EXTENSIONS);
+    // Beside images or JSON, a .txt or .csv file is more often a description of them than a pattern.
+    let ((files, others), rule): ((Vec<_>, Vec<_>), _) = if paths.iter().any(is_image_or_json) {
+        (
+            paths.into_iter().partition(is_image_or_json),
+            "only this folder's JPEG, PNG, BMP, PNM and JSON files are read",
+        )
+    } else {
+        let is_array = |path: &PathBuf| is_a(path, &ARRAY_EXTENSIONS) && !name(path).starts_with("readme");
+        (paths.into_iter().partition(is_array), "only this folder's tables, text grids and .npy files are read")
+    };
+    let example = others.first().map(|other| other.to_string_lossy());
     if files.is_empty() {
-        return Err(Failure::at(folder.display(), "there is no .png, .json or .jsonl file directly in this folder"));
+        let found = example.map(|example| format!(", only the likes of {example}")).unwrap_or_default();
+        return Err(Failure::at(
+            folder.display(),
+            format!("no file directly in this folder can be read{found}. {READABLE}"),
+        ));
     }
-    if let Some(other) = others.first() {
-        let (skipped, example) = (others.len(), printable(&other.to_string_lossy()));
-        eprintln!("note: only .png, .json and .jsonl files are read; skipped {skipped}, such as {example}");
+    if let Some(example) = example {
+        eprintln!("note: {rule}; skipped {}, such as {}", others.len(), printable(&example));
     }
     Ok(files)
 }

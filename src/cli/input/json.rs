@@ -1,4 +1,6 @@
 //! JSON and JSON Lines. A file is a run of values: entries, arrays of entries, or whole requests.
+//!
+//! An entry is an object, a bare value or `[x, y]`. The layers tell a value in rows from a list of values.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -6,9 +8,11 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::{Entry, Fields, Input, Place, Side};
+use super::json_fault::malformed;
+use super::{Entry, Fields, Input, Place, Purpose, Reader, grid};
 use crate::cli::failure::Failure;
-use crate::memory::from_json;
+use crate::cli::picture::Picture;
+use crate::memory::{Kind, LayerSettings, Value, from_json};
 
 /// The fields in which a request has its entries.
 pub const LISTS: [&str; 2] = ["pairs", "cues"];
@@ -46,29 +50,26 @@ impl Lines<'_> {
     }
 }
 
-pub fn read(input: &mut Input, source: Arc<str>, bytes: &[u8], side: Side) -> Result<(), Failure> {
-    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
-    let mut lines = Lines { source, text: &text, offset: 0, line: 1 };
-    if is_malformed && let Some(at) = text.find(char::REPLACEMENT_CHARACTER) {
-        return Err(Failure::at(lines.place(&text[at..]), "this is neither a PNG image nor UTF-8: save text as UTF-8"));
-    }
-    let mut values = serde_json::Deserializer::from_str(&text).into_iter::<&RawValue>();
+pub fn read(text: &str, file: &Place, reader: &Reader) -> Result<Input, Failure> {
+    let mut input = Input::default();
+    let mut lines = Lines { source: file.source.clone(), text, offset: 0, line: 1 };
+    let mut values = serde_json::Deserializer::from_str(text).into_iter::<&RawValue>();
     loop {
         let place = lines.place(text[values.byte_offset()..].trim_start());
         let json = match values.next() {
-            None => return Ok(()),
+            None => return Ok(input),
             Some(Ok(json)) => json,
-            Some(Err(error)) => return Err(malformed(place, &text, &error)),
+            Some(Err(error)) => return Err(malformed(place, text, &error)),
         };
-        for json in entries(json, &place, &mut input.requests).map_err(|fault| Failure::at(&place, fault))? {
-            let (place, bytes) = (lines.place(json.get()), json.get().as_bytes());
-            let fields =
-                if is_object(json) { from_json(bytes) } else { from_json(bytes).map(|it| Fields::of(side, it)) };
-            input.entries.push(Entry {
-                fields: fields.map_err(|error| Failure::at(&place, error))?,
-                place,
-                image: None,
-            });
+        let entries = if is_object(json) {
+            object_entries(json, &place, &mut input.requests).map_err(|fault| Failure::at(&place, fault))?
+        } else {
+            list_entries(json, reader).unwrap_or_else(|| vec![json])
+        };
+        for json in entries {
+            let place = lines.place(json.get());
+            let fields = fields(json, reader).map_err(|error| Failure::at(&place, error))?;
+            input.entries.push(Entry::new(place, fields));
         }
     }
 }
@@ -77,17 +78,61 @@ fn is_object(json: &RawValue) -> bool {
     json.get().starts_with('{')
 }
 
-/// The entries of one top-level value.
-fn entries<'a>(json: &'a RawValue, place: &Place, requests: &mut Vec<Request>) -> Result<Vec<&'a RawValue>, String> {
-    if !is_object(json) {
-        // Any other array is itself a pattern.
-        let is_list = json.get().strip_prefix('[').is_some_and(|rest| rest.trim_start().starts_with(['{', ']']));
-        return if is_list {
-            serde_json::from_str(json.get()).map_err(|error| error.to_string())
-        } else {
-            Ok(vec![json])
-        };
+fn fields(json: &RawValue, reader: &Reader) -> crate::error::Result<Fields> {
+    let bytes = json.get().as_bytes();
+    let fields: Fields = if is_object(json) {
+        from_json(bytes)?
+    } else if let Some(pair) = as_pair(json, reader) {
+        pair
+    } else {
+        Fields::of(reader.side, from_json(bytes)?)
+    };
+    Ok(Fields { x: fields.x.map(grid::respelled), y: fields.y.map(grid::respelled), ..fields })
+}
+
+/// The entries of an array, unless the array is itself one value or one pair.
+fn list_entries<'a>(json: &'a RawValue, reader: &Reader) -> Option<Vec<&'a RawValue>> {
+    let first = json.get().strip_prefix('[')?.trim_start().chars().next()?;
+    let elements = || serde_json::from_str::<Vec<&RawValue>>(json.get()).ok();
+    let is_value = |json: &RawValue| value_on(json, reader.layer).is_some();
+    match first {
+        '{' | ']' => elements(),
+        '[' | '"' if !is_value(json) => {
+            let elements = elements()?;
+            // Two values that could each be a cue are a pair only to a command that needs pairs.
+            let is_pair = as_pair(json, reader).is_some()
+                && (reader.purpose == Purpose::Pairs || !elements.iter().all(|element| is_value(element)));
+            let holds_entries = elements.iter().any(|element| is_value(element) || as_pair(element, reader).is_some());
+            (holds_entries && !is_pair).then_some(elements)
+        }
+        _ => None,
     }
+}
+
+fn as_pair(json: &RawValue, reader: &Reader) -> Option<Fields> {
+    let y_layer = reader.settings.y.as_ref()?;
+    let [x, y]: [&RawValue; 2] = serde_json::from_str(json.get()).ok()?;
+    let (x, y) = (value_on(x, &reader.settings.x)?, value_on(y, y_layer)?);
+    value_on(json, reader.layer).is_none().then(|| Fields { x: Some(x), y: Some(y), ..Fields::default() })
+}
+
+/// The value, if it has the layer's kind and size.
+fn value_on(json: &RawValue, layer: &LayerSettings) -> Option<Value> {
+    let value = grid::respelled(serde_json::from_str(json.get()).ok()?);
+    let fits = match (&value, layer.kind) {
+        (Value::Text(_), Kind::Text) | (Value::Record(_), Kind::Record) => true,
+        (Value::Array { cells, .. }, Kind::Embedding) => Some(cells.len()) == layer.size,
+        _ => Picture::of(&value, layer).is_some(),
+    };
+    fits.then_some(value)
+}
+
+/// The entries of a whole request, or else the object itself.
+fn object_entries<'a>(
+    json: &'a RawValue,
+    place: &Place,
+    requests: &mut Vec<Request>,
+) -> Result<Vec<&'a RawValue>, String> {
     let (list, entries) = match serde_json::from_str(json.get()) {
         Ok(Lists { pairs: None, cues: None }) => return Ok(vec![json]),
         Ok(Lists { pairs: Some(pairs), cues: None }) => (LISTS[0], pairs),
@@ -100,33 +145,4 @@ fn entries<'a>(json: &'a RawValue, place: &Place, requests: &mut Vec<Request>) -
     });
     requests.push(Request { place: place.clone(), list, options: options.map_err(|error| error.to_string())? });
     Ok(entries)
-}
-
-/// A line that was cut short shows only on the next one, so the message gives the value's start as well.
-fn malformed(start: Place, text: &str, error: &serde_json::Error) -> Failure {
-    if error.is_eof() {
-        return Failure::at(start, "this is not valid JSON: the input ends inside the value that starts here");
-    }
-    let line = text.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
-    let (before, rest) = line.split_at(line.floor_char_boundary(error.column().saturating_sub(1)));
-    let message = error.to_string();
-    let cause = match message.rsplit_once(" at line ").map_or(&*message, |(message, _)| message) {
-        "expected value" | "key must be a string" if rest.starts_with(['}', ']']) => {
-            "a value is missing, or there is a trailing comma"
-        }
-        "expected value" if rest.starts_with("NaN") || rest.starts_with("Inf") => {
-            "it has no NaN or Infinity, and an unknown unit is null"
-        }
-        _ if rest.starts_with(['/', '#']) => "it has no comments",
-        _ if rest.starts_with('`') => "remove the Markdown fence",
-        _ if rest.starts_with(['\'', '“', '‘']) => "text goes in straight double quotes",
-        message => message,
-    };
-    let near: String = line[before.floor_char_boundary(before.len().saturating_sub(15))..].chars().take(30).collect();
-    let context = match start.line {
-        Some(first) if first < error.line() => format!(", in the value that starts on line {first}"),
-        _ => String::new(),
-    };
-    let place = Place { line: Some(error.line()), ..start };
-    Failure::at(place, format!("this is not valid JSON: {cause} (near: {}){context}", near.trim()))
 }

@@ -17,7 +17,7 @@ pub struct Images<'a> {
 }
 
 impl<'a> Images<'a> {
-    /// In a folder, an image is named after its cue's image or else its number: an id is not safe as a file name.
+    /// In a folder, an image is named after its cue's file or else its number: an id is not safe as a file name.
     pub fn plan(path: &Path, scale: u32, cues: &[Entry], settings: &'a Settings) -> Result<Self, Failure> {
         let refuse = |reason: String| Err(Failure::at("--png", reason));
         if let Some(layer) = cues.iter().map(|cue| recalled_layer(cue, settings)).find(|it| !it.kind.is_pattern()) {
@@ -27,13 +27,13 @@ impl<'a> Images<'a> {
         if is_file && cues.len() > 1 {
             return refuse(format!("there are {} cues, so name a folder", cues.len()));
         }
-        let file = |(index, cue): (usize, &Entry)| match (&cue.image, &cue.fields.id) {
+        let file = |(index, cue): (usize, &Entry)| match (cue.whole_file(), &cue.fields.id) {
             _ if is_file => path.to_owned(),
             (Some(_), Some(stem)) => path.join(format!("{stem}.png")),
             _ => path.join(format!("{}.png", index + 1)),
         };
         let files: Vec<PathBuf> = cues.iter().enumerate().map(file).collect();
-        let inputs: HashSet<PathBuf> = cues.iter().filter_map(|cue| cue.image.as_ref()?.canonicalize().ok()).collect();
+        let inputs: HashSet<PathBuf> = cues.iter().filter_map(|cue| cue.whole_file()?.canonicalize().ok()).collect();
         let mut taken = HashSet::new();
         for file in &files {
             if file.canonicalize().is_ok_and(|file| inputs.contains(&file)) {

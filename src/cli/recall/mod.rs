@@ -2,6 +2,7 @@
 
 mod images;
 mod report;
+mod transparency;
 
 use std::path::PathBuf;
 
@@ -10,7 +11,7 @@ use rand::rngs::ChaCha8Rng;
 
 use super::Outcome;
 use super::failure::{Exit, Failure};
-use super::input::{self, Entry, Input, Side};
+use super::input::{self, Entry, Input, Purpose, Reader, Side, TableOptions};
 use super::options::{Remote, finite, named};
 use super::output::{count, print, print_json, progress, waiting};
 use super::picture::Picture;
@@ -18,7 +19,8 @@ use crate::memory::{BatchRequest, Cue, Dynamics, Settings};
 use images::Images;
 
 const BATCH: usize = 256;
-const EXAMPLES: &str = r#"A cue is {"x": …}, {"y": …}, a bare value or an image. A file of pairs serves as cues too.
+const EXAMPLES: &str = r#"A cue is {"x": …}, {"y": …}, a bare value, an image, a grid or a row of a table.
+A file of pairs serves as cues too. Transparent pixels and empty cells are unknown units.
 
 Examples:
   recency recall rooms --x Ketle --top-k 3
@@ -30,7 +32,7 @@ Examples:
 pub struct Args {
     /// The memory
     name: String,
-    /// JSON, JSON Lines or PNG files, or folders of them [default: standard input]
+    /// Images, tables, text grids, .npy or JSON files, or folders of them [default: standard input]
     #[arg(value_name = "PATH", conflicts_with_all = ["x", "y"])]
     paths: Vec<PathBuf>,
     /// One cue: text as it is, anything else as JSON
@@ -76,6 +78,8 @@ pub struct Args {
     #[arg(long)]
     clamp: bool,
     #[command(flatten)]
+    table: TableOptions,
+    #[command(flatten)]
     remote: Remote,
 }
 
@@ -87,10 +91,13 @@ fn share(text: &str) -> Result<f64, &'static str> {
 pub async fn run(args: Args) -> Outcome {
     let memory = args.remote.memory(&args.name)?;
     let settings = waiting("asking", memory.info()).await?.settings;
+    let side = args.from.unwrap_or(Side::X);
     let mut input = match (&args.x, &args.y) {
-        (None, None) => Input::read(&args.paths, args.from.unwrap_or(Side::X), &settings)?,
+        (None, None) => Reader::new(&settings, side, Purpose::Cues, &args.table)?.read(&args.paths)?,
         (x, y) => Input::typed(x.as_deref(), y.as_deref(), &settings)?,
     };
+    transparency::choose_readings(&mut input, side, &memory).await?;
+    input.notes.print();
     let mut random = ChaCha8Rng::seed_from_u64(args.seed.unwrap_or(0));
     for entry in &mut input.entries {
         make_cue(entry, &args, &settings, &mut random)?;

@@ -39,19 +39,20 @@ async fn images_as_people_save_them() {
         desk.write(&format!("in/{litter}"), b"\xd0\xcf\x11");
     }
     let ran = desk.run("recall m in --json");
-    assert_eq!(ran.error, "");
+    assert_eq!(ran.error, "note: in/large.png: shrunk to fit 5x4\n");
     let similarities: Vec<_> = ran.json().iter().map(|reply| reply["match"]["similarity"].as_f64()).collect();
     assert_eq!(similarities, [Some(1.0); 7]);
     desk.pipe(include_bytes!("palette.png"), "recall m").ok();
 
     save(&desk, "wide.png", &drawing(F).rotate90());
-    desk.run("recall m wide.png").fails(2, "wide.png: the image is 5 pixels wide and 4 high");
+    desk.run("create row --x 21").ok();
+    desk.run("recall row wide.png").fails(2, "wide.png: the image is 5 pixels wide and 4 high");
     save(&desk, "white.png", &inked([255; 4], [0; 4]));
     desk.run("recall m white.png").fails(2, "too pale");
     save(&desk, "huge.png", &GrayImage::new(9000, 1).into());
     desk.run("recall m huge.png").fails(2, "the limit is 8192");
     desk.write("photo.png", b"\xff\xd8\xff\xe0 a JPEG under another name");
-    desk.run("recall m photo.png").fails(2, "photo.png: this is not a readable PNG image");
+    desk.run("recall m photo.png").fails(2, "photo.png: this is not a readable JPEG image");
 }
 
 #[tokio::test]

@@ -44,7 +44,7 @@ async fn a_fault_names_its_line_and_teaches_nothing() {
         (br#"{"y": "c"}"#, "p.jsonl:3: this pair has no `x`"),
         (br#"{"x": "c", "why": "d"}"#, "p.jsonl:3: /why: unknown field"),
         (A.as_bytes(), "p.jsonl:3: the id \"a\" is also used by p.jsonl:1"),
-        (b"{\"x\": \"caf\xe9\"}", "p.jsonl:3: this is neither a PNG image nor UTF-8"),
+        (b"{\"x\": \"caf\xe9\"}", "p.jsonl:3: this text is not UTF-8"),
         (br#"{"x": "c",}"#, "trailing comma"),
         (br#"{"x": [NaN]}"#, "no NaN"),
         (b"// note", "p.jsonl:3: this is not valid JSON: it has no comments"),

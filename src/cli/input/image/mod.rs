@@ -1,0 +1,92 @@
+//! Images as patterns.
+//!
+//! On a two-valued layer dark is on, like ink. On a `real` layer black is the lowest grey level.
+
+mod cells;
+mod decode;
+mod ink;
+
+use image::ImageFormat;
+
+use super::{Entry, Fields, Input, Origin, Place, Purpose, Reader};
+use crate::cli::picture::{Picture, shape};
+use crate::memory::{Kind, LayerSettings, Value};
+use cells::{Cell, Transparency};
+
+/// Proportions that differ by less than this are not worth a word.
+const UNNOTICED_STRETCH: f64 = 1.05;
+
+pub fn read(bytes: &[u8], format: ImageFormat, file: &Place, reader: &Reader) -> Result<Input, String> {
+    let layer = reader.layer;
+    if !layer.kind.is_pattern() {
+        return Err(format!("this is an image, but the layer's kind is {}", layer.kind));
+    }
+    let mut input = Input::default();
+    let (image, was_turned) = decode::upright(bytes, format)?;
+    if was_turned {
+        input.notes.add(file, "turned upright, as its EXIF orientation says");
+    }
+    let pixels = [image.height() as usize, image.width() as usize];
+    let grid @ [_, columns] = grid_for(pixels, layer)?;
+    if pixels != grid {
+        input.notes.add(file, describe_fit(pixels, grid));
+    }
+
+    let on_white = cells::of(&image, grid, Transparency::White);
+    let opaque = image.has_alpha().then(|| cells::of(&image, grid, Transparency::Unknown));
+    let opaque = opaque.filter(|cells| cells.iter().any(|cell| !cell.is_known()));
+    let ink = ink::find(&on_white, columns);
+    if ink.is_none() && layer.kind != Kind::Real {
+        if opaque.as_ref().is_some_and(|cells| cells.iter().any(|cell| cell.lightest > 0.5)) {
+            return Err(
+                "the drawing is too pale to show on white: draw dark on transparent, or add a background".into()
+            );
+        }
+        input.notes.add(file, "read as blank, because it has next to no contrast");
+    }
+    let mut value = to_value(&on_white, ink, columns, layer);
+    let mut as_taught = None;
+    // Where all that is opaque has one tone, the outline is the picture, and the transparent part is its paper.
+    if reader.purpose == Purpose::Cues
+        && let Some(opaque) = opaque
+        && let Some(ink) = ink::find(&opaque, columns)
+    {
+        as_taught = Some(std::mem::replace(&mut value, to_value(&opaque, Some(ink), columns, layer)));
+    }
+    let fields = Fields::of(reader.side, value);
+    input.entries.push(Entry { place: file.clone(), fields, origin: Origin::Numbered, as_taught });
+    Ok(input)
+}
+
+/// The rows and columns that an image is read as.
+fn grid_for([height, width]: [usize; 2], layer: &LayerSettings) -> Result<[usize; 2], String> {
+    let size = layer.size.unwrap_or_default();
+    match shape(layer) {
+        Some(shape) => Ok(shape),
+        None if width * height == size => Ok([height, width]),
+        None if size.isqrt().pow(2) == size => Ok([size.isqrt(); 2]),
+        None => Err(format!(
+            "the image is {width} pixels wide and {height} high, but the layer is a row of {size} units: \
+             to have images fitted, create it with rows and columns, such as 32x32"
+        )),
+    }
+}
+
+fn describe_fit([height, width]: [usize; 2], [rows, columns]: [usize; 2]) -> String {
+    let stretch = (width * rows) as f64 / (height * columns) as f64;
+    let scaled = if width * height < rows * columns { "enlarged" } else { "shrunk" };
+    let is_stretched = stretch.max(1.0 / stretch) > UNNOTICED_STRETCH;
+    let how = if is_stretched { format!("stretched to the layer's proportions and {scaled}") } else { scaled.into() };
+    format!("{how} to fit {rows}x{columns}")
+}
+
+/// Without `dark`, the picture is blank: all on or all off.
+fn to_value(cells: &[Cell], dark: Option<Vec<bool>>, columns: usize, layer: &LayerSettings) -> Value {
+    let is_dark_overall = cells.iter().map(|cell| cell.mean).sum::<f64>() < cells.len() as f64 / 2.0;
+    let level = |(index, cell): (usize, &Cell)| match &dark {
+        _ if layer.kind == Kind::Real || !cell.is_known() => cell.mean,
+        Some(dark) => f64::from(dark[index]),
+        None => f64::from(is_dark_overall),
+    };
+    Picture { levels: cells.iter().enumerate().map(level).collect(), width: Some(columns) }.to_value(layer)
+}

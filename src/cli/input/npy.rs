@@ -1,0 +1,103 @@
+//! NumPy's `.npy` files: one pattern, a stack of them, or labels.
+
+use std::io;
+
+use ndarray::{ArrayD, IxDyn, ShapeBuilder};
+use npyz::half::f16;
+use npyz::{DType, NpyFile, Order, TypeChar};
+
+use super::levels::{self, MOST_NUMBERS, MOST_ROWS, Numbers};
+use super::{Entry, Fields, Input, Place, Reader};
+use crate::cli::failure::Failure;
+use crate::cli::layer::describe;
+use crate::cli::picture::shape;
+use crate::memory::{Kind, LayerSettings};
+
+pub fn read(bytes: &[u8], file: &Place, reader: &Reader) -> Result<Input, Failure> {
+    let unreadable = |error: io::Error| match error.kind() {
+        io::ErrorKind::UnexpectedEof => Failure::at(file, "this .npy file is cut short: copy or save it again"),
+        _ => Failure::at(file, format!("this is not a readable .npy file: {error}")),
+    };
+    let npy = NpyFile::new(bytes).map_err(unreadable)?;
+    let lengths: Vec<usize> = npy.shape().iter().map(|&length| length as usize).collect();
+    let total = lengths.iter().fold(1, |total: usize, &length| total.saturating_mul(length));
+    if total == 0 {
+        return Ok(Input::default());
+    }
+    let (size, width) =
+        layout(&lengths, reader.layer).ok_or_else(|| Failure::at(file, misfit(&lengths, reader.layer)))?;
+    if total > MOST_NUMBERS || total / size > MOST_ROWS {
+        return Err(levels::too_large(file));
+    }
+    let is_column_major = npy.order() == Order::Fortran;
+    let mut numbers = numbers(npy).map_err(unreadable)?;
+    if is_column_major {
+        let array = ArrayD::from_shape_vec(IxDyn(&lengths).f(), numbers).expect("the shape gave the count");
+        numbers = array.iter().copied().collect();
+    }
+    let places = (1..).map(|number| file.on_line(number));
+    if let Some(at) = numbers.iter().position(|number| number.is_infinite()) {
+        return Err(Failure::at(file.on_line(1 + at / size), "this pattern holds an infinity; an unknown unit is NaN"));
+    }
+    if reader.layer.kind == Kind::Text {
+        let label = |(number, place): (&f64, _)| Entry::new(place, Fields::of(reader.side, number.to_string().into()));
+        return Ok(Input { entries: numbers.iter().zip(places).map(label).collect(), ..Input::default() });
+    }
+    let patterns = numbers.chunks(size).zip(places).map(|(it, place)| Numbers { place, numbers: it.into(), width });
+    levels::entries(patterns.collect(), reader.side, file, reader)
+}
+
+/// How many numbers make one value, and one row of it.
+fn layout(lengths: &[usize], layer: &LayerSettings) -> Option<(usize, Option<usize>)> {
+    // An axis of length 1, such as the channel of a grey image, changes nothing.
+    let axes: Vec<usize> = lengths.iter().copied().filter(|&length| length != 1).collect();
+    let size = layer.size?;
+    let is_grid = |rows: usize, columns: usize| match shape(layer) {
+        Some(shape) => shape == [rows, columns],
+        None => layer.kind.is_pattern() && rows.checked_mul(columns) == Some(size),
+    };
+    match (layer.kind, &axes[..]) {
+        (Kind::Text, [] | [_]) => Some((1, None)),
+        (Kind::Text | Kind::Record, _) => None,
+        (_, &[length] | &[_, length]) if length == size => Some((size, None)),
+        (_, &[rows, columns] | &[_, rows, columns]) if is_grid(rows, columns) => Some((size, Some(columns))),
+        _ => None,
+    }
+}
+
+fn misfit(lengths: &[usize], layer: &LayerSettings) -> String {
+    let size = layer.size.unwrap_or_default();
+    let takes = match (layer.kind, shape(layer)) {
+        (Kind::Text, _) => "only a list of labels, of the shape [N]".into(),
+        (Kind::Record, _) => "only JSON".into(),
+        (_, Some([rows, columns])) => format!("[{size}], [{rows}, {columns}], [N, {size}] or [N, {rows}, {columns}]"),
+        (_, None) => format!("[{size}] or [N, {size}]"),
+    };
+    format!("the array's shape is {lengths:?}, but the layer {} takes {takes}", describe(layer))
+}
+
+fn numbers(npy: NpyFile<&[u8]>) -> io::Result<Vec<f64>> {
+    fn all<T: npyz::Deserialize>(npy: NpyFile<&[u8]>, widen: impl Fn(T) -> f64) -> io::Result<Vec<f64>> {
+        npy.data().map_err(io::Error::other)?.map(|element| element.map(&widen)).collect()
+    }
+    let dtype = npy.dtype();
+    let element = if let DType::Plain(plain) = &dtype { Some((plain.type_char(), plain.size_field())) } else { None };
+    match element {
+        Some((TypeChar::Bool, 1)) => all::<bool>(npy, f64::from),
+        Some((TypeChar::Int, 1)) => all::<i8>(npy, f64::from),
+        Some((TypeChar::Int, 2)) => all::<i16>(npy, f64::from),
+        Some((TypeChar::Int, 4)) => all::<i32>(npy, f64::from),
+        Some((TypeChar::Int, 8)) => all(npy, |number: i64| number as f64),
+        Some((TypeChar::Uint, 1)) => all::<u8>(npy, f64::from),
+        Some((TypeChar::Uint, 2)) => all::<u16>(npy, f64::from),
+        Some((TypeChar::Uint, 4)) => all::<u32>(npy, f64::from),
+        Some((TypeChar::Uint, 8)) => all(npy, |number: u64| number as f64),
+        Some((TypeChar::Float, 2)) => all::<f16>(npy, f64::from),
+        Some((TypeChar::Float, 4)) => all::<f32>(npy, f64::from),
+        Some((TypeChar::Float, 8)) => all::<f64>(npy, f64::from),
+        _ => Err(io::Error::other(format!(
+            "its dtype is {}, but only booleans, integers and floats are read: save it after astype(float)",
+            dtype.descr()
+        ))),
+    }
+}

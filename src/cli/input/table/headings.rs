@@ -1,0 +1,79 @@
+//! Tells a table's rows of numbers from its header, titles and comments.
+
+use super::numbers::number;
+use super::rows::Row;
+use crate::cli::failure::Failure;
+use crate::cli::input::{Place, Reader, quoted};
+use crate::cli::layer::describe;
+use crate::memory::Kind;
+
+#[derive(Default)]
+pub struct Table {
+    pub header: Option<Row>,
+    pub rows: Vec<Row>,
+    /// The titles and comments that stand just above a row.
+    pub captions: Vec<String>,
+}
+
+impl Table {
+    pub fn of(rows: Vec<Row>, file: &Place, reader: &Reader) -> Result<Self, Failure> {
+        let mut table = Self::default();
+        let Some(last) = rows.iter().rfind(|row| !is_comment(row) && known_numbers(row).next().is_some()) else {
+            let Some(row) = rows.iter().find(|row| !is_comment(row)) else { return Ok(table) };
+            let (text, layer) = (quoted(&row.text()), describe(reader.layer));
+            let fault = format!("{text} is text, but the layer {layer} takes numbers, a text grid or an image");
+            return Err(Failure::at(file.on_line(row.line), fault));
+        };
+        let (width, mut caption) = (last.filled_width(), None);
+        for mut row in rows {
+            let is_first = table.rows.is_empty();
+            row.follows_gap |= caption.is_some();
+            let is_comment = is_comment(&row) && !is_data_despite_its_mark(&row, width);
+            if is_comment || ((is_first || row.follows_gap) && is_title(&row, width)) {
+                caption = Some(row.cells().collect::<Vec<_>>().join(" ").trim_matches(['#', '%', ' ']).to_owned());
+            } else if is_first
+                && table.header.is_none()
+                && reader.table.has_header().unwrap_or_else(|| is_header(&row, reader))
+            {
+                table.header = Some(row);
+            } else {
+                table.captions.extend(caption.take());
+                table.rows.push(row);
+            }
+        }
+        Ok(table)
+    }
+}
+
+fn known_numbers(row: &Row) -> impl Iterator<Item = f64> {
+    row.cells().filter_map(number).filter(|number| !number.is_nan())
+}
+
+fn words(row: &Row) -> usize {
+    row.cells().filter(|cell| number(cell).is_none()).count()
+}
+
+/// As NumPy and MATLAB write them.
+fn is_comment(row: &Row) -> bool {
+    row.cell(0).starts_with(['#', '%'])
+}
+
+/// A full row of numbers after a label such as `#a`, or after a spreadsheet's `#DIV/0!`.
+fn is_data_despite_its_mark(row: &Row, width: usize) -> bool {
+    let is_word = row.cell(0).get(1..).is_some_and(|rest| rest.starts_with(char::is_alphabetic));
+    is_word && row.filled_width() == width && words(row) < known_numbers(row).count()
+}
+
+/// Such as "Pattern 2": shorter than a row of data, and at least half words.
+fn is_title(row: &Row, width: usize) -> bool {
+    row.filled_width() < width && number(row.cell(0)).is_none() && words(row) >= known_numbers(row).count()
+}
+
+/// Names, or the column numbers that pandas writes in their place.
+fn is_header(row: &Row, reader: &Reader) -> bool {
+    let numbers: Vec<f64> = known_numbers(row).collect();
+    let counts_from = |first: u32| numbers.iter().zip(first..).all(|(&number, count)| number == f64::from(count));
+    // On a `real` layer, the first row of a grid may well be a ramp.
+    let may_be_ramp = reader.layer.kind == Kind::Real && Some(row.width()) < reader.layer.size;
+    words(row) > numbers.len() || (numbers.len() >= 3 && (counts_from(0) || counts_from(1)) && !may_be_ramp)
+}

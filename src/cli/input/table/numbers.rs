@@ -1,0 +1,142 @@
+//! Tables of numbers: a pattern in each row, or grids.
+
+use super::columns::Columns;
+use super::headings::Table;
+use super::rows::{self, Row};
+use super::{add_label, rows_per_grid};
+use crate::cli::failure::Failure;
+use crate::cli::input::levels::{self, Numbers};
+use crate::cli::input::{Input, Origin, Place, Reader, Side, quoted};
+use crate::cli::layer::describe;
+use crate::cli::output::count;
+use crate::cli::picture::shape;
+
+const UNKNOWN: [&str; 7] = ["", "?", "nan", "na", "n/a", "null", "none"];
+
+/// NaN for an unknown unit, and `None` for a word.
+pub fn number(cell: &str) -> Option<f64> {
+    let is = |word: &str| cell.eq_ignore_ascii_case(word);
+    let number = match cell.parse() {
+        Ok(number) => number,
+        _ if UNKNOWN.into_iter().any(is) => f64::NAN,
+        _ if is("true") || is("false") => f64::from(is("true")),
+        _ => cell.replace(',', ".").replace('−', "-").parse().ok()?,
+    };
+    Some(number).filter(|number: &f64| !number.is_infinite())
+}
+
+pub fn read(text: &str, file: &Place, reader: &Reader) -> Result<Input, Failure> {
+    let rows = match rows::likely_separators(text).first() {
+        // Tabs that are mixed with spaces, or that come in runs, only line the numbers up.
+        Some(&separator) if separator != b'\t' || !is_padded(text) => rows::separated(text, separator, file)?,
+        _ => rows::by_line(text, file, |line| line.split_whitespace().collect())?,
+    };
+    let table = Table::of(rows, file, reader)?;
+    let Some(first) = table.rows.first() else { return Ok(Input::default()) };
+    // A spreadsheet may leave empty columns on the right, but a cue's last units may be empty too.
+    let filled = table.rows.iter().chain(&table.header).map(Row::filled_width).max().unwrap_or_default();
+    let size = reader.layer.size.unwrap_or_default();
+    let fits = |width| width == size || shape(reader.layer).is_some_and(|[_, columns]| width == columns);
+    let is_padding = !fits(first.width()) && (fits(filled) || filled >= size);
+    let width = if is_padding { filled.min(first.width()) } else { first.width() };
+    if let Some(row) = table.rows.iter().find(|row| row.width() < width || row.filled_width() > width) {
+        let fault = format!("this row has {}, but line {} has {width}", count(row.width(), "value"), first.line);
+        return Err(Failure::at(file.on_line(row.line), fault));
+    }
+    let mut input =
+        if width < size { read_grids(&table, width, file, reader) } else { read_rows(&table, width, file, reader) }?;
+    if let Some(header) = &table.header {
+        input.notes.add(&file.on_line(header.line), "read as a header");
+    }
+    Ok(input)
+}
+
+fn is_padded(text: &str) -> bool {
+    let last = text.trim_end().lines().next_back().unwrap_or_default();
+    last.split('\t').any(|cell| cell.split_whitespace().filter(|word| number(word).is_some()).count() > 1)
+}
+
+fn numbers_in(row: &Row, columns: impl Iterator<Item = usize>, file: &Place) -> Result<Vec<f64>, Failure> {
+    let fault = |column: usize| {
+        let fault = format!("{} in column {} is not a number", quoted(row.cell(column)), column + 1);
+        Failure::at(file.on_line(row.line), fault)
+    };
+    columns.map(|column| number(row.cell(column)).ok_or_else(|| fault(column))).collect()
+}
+
+fn read_grids(table: &Table, width: usize, file: &Place, reader: &Reader) -> Result<Input, Failure> {
+    let mut patterns = Vec::new();
+    // A header that starts with an empty cell stands above row numbers.
+    let start = usize::from(table.header.as_ref().is_some_and(|header| header.cell(0).is_empty()));
+    for block in table.rows.chunk_by(|_, next| !next.follows_gap) {
+        let Some(height) = rows_per_grid(block.len(), width - start, reader.layer) else {
+            return Err(Failure::at(file.on_line(block[0].line), misfit(block.len(), width, reader)));
+        };
+        for grid in block.chunks(height) {
+            let rows: Result<Vec<_>, _> = grid.iter().map(|row| numbers_in(row, start..width, file)).collect();
+            let width = Some(width - start).filter(|&width| width > 1 && reader.layer.kind.is_pattern());
+            patterns.push(Numbers { place: file.on_line(grid[0].line), numbers: rows?.concat(), width });
+        }
+    }
+    let mut input = levels::entries(patterns, reader.side, file, reader)?;
+    if input.entries.len() > 1 && input.entries.len() == table.captions.len() {
+        for (entry, caption) in input.entries.iter_mut().zip(&table.captions) {
+            add_label(&mut entry.fields, caption, reader);
+        }
+    }
+    Ok(input)
+}
+
+fn read_rows(table: &Table, width: usize, file: &Place, reader: &Reader) -> Result<Input, Failure> {
+    let first = file.on_line(table.rows[0].line);
+    let columns =
+        Columns::of(table.header.as_ref(), &table.rows, width, reader).map_err(|it| Failure::at(&first, it))?;
+    let read_side = |side: Side, columns: &[usize]| {
+        let pattern = |row: &Row| {
+            let numbers = numbers_in(row, columns.iter().copied(), file)?;
+            Ok(Numbers { place: file.on_line(row.line), numbers, width: None })
+        };
+        levels::entries(table.rows.iter().map(pattern).collect::<Result<_, Failure>>()?, side, file, reader)
+    };
+    let mut input = if columns.units.len() == reader.layer.size.unwrap_or_default() {
+        read_side(reader.side, &columns.units)?
+    } else {
+        let (x, y) = columns.units.split_at(reader.settings.x.size.unwrap_or_default());
+        let (mut input, targets) = (read_side(Side::X, x)?, read_side(Side::Y, y)?);
+        input.entries.iter_mut().zip(targets.entries).for_each(|(entry, target)| entry.fields.y = target.fields.y);
+        input.notes.add(file, format!("each row is read as {} values of x, then {} of y", x.len(), y.len()));
+        input
+    };
+    for (entry, row) in input.entries.iter_mut().zip(&table.rows) {
+        if let Some(label) = columns.label.map(|column| row.cell(column)).filter(|label| !label.is_empty()) {
+            add_label(&mut entry.fields, &plain(label), reader);
+        }
+        if let Some(column) = columns.id {
+            (entry.fields.id, entry.origin) = (Some(row.cell(column).into()), Origin::Written);
+        }
+    }
+    if let Some(column) = columns.label {
+        input.notes.add(file, format!("column {} of {width} is the label", column + 1));
+    }
+    Ok(input)
+}
+
+/// NumPy writes the label 7 as `7.000000000000000000e+00`.
+fn plain(label: &str) -> String {
+    let whole = label.parse::<f64>().ok().filter(|number| number.fract() == 0.0 && label.contains('.'));
+    whole.map_or(label.into(), |number| number.to_string())
+}
+
+/// Why rows of this width are no patterns, and what would be.
+pub fn misfit(rows: usize, width: usize, reader: &Reader) -> String {
+    let size = reader.layer.size.unwrap_or_default();
+    let takes = match shape(reader.layer) {
+        _ if rows == size => "a pattern in each row, not in each column: transpose the table".into(),
+        Some([rows, columns]) => {
+            format!("rows of {size}, with or without a label, or grids of {rows} rows of {columns}")
+        }
+        None => format!("rows of {size}, with or without a label"),
+    };
+    let rows = count(rows, "row");
+    format!("this table has {rows} of {width} values, but the layer {} takes {takes}", describe(reader.layer))
+}

@@ -1,0 +1,106 @@
+//! A text cut into rows and cells.
+
+use csv::StringRecord;
+
+use crate::cli::failure::Failure;
+use crate::cli::input::Place;
+use crate::cli::input::levels::{MOST_NUMBERS, MOST_ROWS, too_large};
+
+/// The likelier first: where semicolons set the cells apart, commas may be decimal.
+const SEPARATORS: [u8; 4] = *b"\t;,|";
+
+pub struct Row {
+    pub line: usize,
+    /// Whether an empty line comes before it.
+    pub follows_gap: bool,
+    cells: StringRecord,
+}
+
+impl Row {
+    pub fn width(&self) -> usize {
+        self.cells.len()
+    }
+
+    /// Empty beyond the row's end.
+    pub fn cell(&self, column: usize) -> &str {
+        self.cells.get(column).unwrap_or_default().trim()
+    }
+
+    pub fn cells(&self) -> impl Iterator<Item = &str> {
+        self.cells.iter().map(str::trim)
+    }
+
+    /// Without the empty cells at its end.
+    pub fn filled_width(&self) -> usize {
+        (0..self.width()).rfind(|&column| !self.cell(column).is_empty()).map_or(0, |last| last + 1)
+    }
+
+    pub fn text(&self) -> String {
+        self.cells().take(self.filled_width()).collect::<Vec<_>>().join(", ")
+    }
+}
+
+/// The separators that cut most of the first lines into several cells, and do so most evenly.
+pub fn likely_separators(text: &str) -> Vec<u8> {
+    if let [b's', b'e', b'p', b'=', separator, b'\n', ..] = text.as_bytes() {
+        return vec![*separator];
+    }
+    let lines = text.lines().filter(|line| !line.trim().is_empty() && !line.starts_with(['#', '%']));
+    let sample = lines.take(30).collect::<Vec<_>>().join("\n");
+    let evenness = |separator: u8| {
+        let records = csv_reader(&sample, separator).into_records();
+        let widths: Vec<usize> = records.flatten().map(|record| record.len()).collect();
+        let cut = || widths.iter().filter(|&&width| width > 1);
+        let most_alike = cut().map(|width| cut().filter(|&other| other == width).count()).max();
+        most_alike.filter(|_| 2 * cut().count() >= widths.len())
+    };
+    let scores = SEPARATORS.map(evenness);
+    let best = scores.into_iter().max().flatten();
+    SEPARATORS.into_iter().zip(scores).filter(|&(_, score)| score.is_some() && score == best).map(|it| it.0).collect()
+}
+
+fn csv_reader(text: &str, separator: u8) -> csv::Reader<&[u8]> {
+    csv::ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes())
+}
+
+/// By the rules of CSV. Lines end in `\n`.
+pub fn separated(text: &str, separator: u8, file: &Place) -> Result<Vec<Row>, Failure> {
+    check_size(text, text.bytes().filter(|&byte| byte == separator).count(), file)?;
+    let (mut reader, mut rows, mut cells) = (csv_reader(text, separator), Vec::new(), StringRecord::new());
+    let mut after_empty_row = false;
+    loop {
+        let start = reader.position().clone();
+        if !reader.read_record(&mut cells).map_err(|error| Failure::at(file, error))? {
+            return Ok(rows);
+        }
+        // The reader passes over empty lines, and counts them as the start of the next record.
+        let written = &text[start.byte() as usize..reader.position().byte() as usize];
+        let empty_lines = written.len() - written.trim_start_matches('\n').len();
+        let line = start.line() as usize + empty_lines;
+        if written.trim().contains('\n') && written.matches('"').count() % 2 == 1 {
+            return Err(Failure::at(file.on_line(line), "a quotation mark opens in this row and is never closed"));
+        }
+        let row = Row { line, follows_gap: after_empty_row || empty_lines > 0, cells: cells.clone() };
+        after_empty_row = row.filled_width() == 0 || (line == 1 && written.starts_with("sep="));
+        if !after_empty_row {
+            rows.push(row);
+        }
+    }
+}
+
+/// One row for each line that is not empty.
+pub fn by_line(text: &str, file: &Place, cut: impl Fn(&str) -> StringRecord) -> Result<Vec<Row>, Failure> {
+    check_size(text, text.split_ascii_whitespace().take(MOST_NUMBERS + 1).count(), file)?;
+    let (mut rows, mut follows_gap) = (Vec::new(), false);
+    for (line, text) in (1..).zip(text.lines()) {
+        if !text.trim().is_empty() {
+            rows.push(Row { line, follows_gap, cells: cut(text) });
+        }
+        follows_gap = text.trim().is_empty();
+    }
+    Ok(rows)
+}
+
+fn check_size(text: &str, cells: usize, file: &Place) -> Result<(), Failure> {
+    if cells > MOST_NUMBERS || text.lines().nth(MOST_ROWS).is_some() { Err(too_large(file)) } else { Ok(()) }
+}
