@@ -76,7 +76,8 @@ pub fn read(text: &str, file: &Place, reader: &Reader) -> Result<Input, Failure>
             format!("this is a text grid of on and off, but the layer's kind is {}", layer.kind),
         ));
     }
-    if text.len() > MOST_NUMBERS || text.lines().count() > MOST_ROWS {
+    let (line_count, columns) = (text.lines().count(), shape(layer).map_or(0, |[_, columns]| columns));
+    if text.len().max(line_count * columns) > MOST_NUMBERS || line_count > MOST_ROWS {
         return Err(levels::too_large(file));
     }
     let alphabet = Alphabet::of(text.lines().filter(|line| line.chars().all(is_drawn)));
@@ -93,7 +94,7 @@ pub fn read(text: &str, file: &Place, reader: &Reader) -> Result<Input, Failure>
         captions.extend(grids.iter().map(|_| caption));
         patterns.extend(grids);
     }
-    let mut input = levels::entries(patterns, reader.side, file, reader)?;
+    let mut input = levels::entries(patterns.into_iter().map(Ok), reader.side, file, reader)?;
     // A file's only caption is its title, and the file has a name already.
     if captions.len() > 1 {
         for (entry, caption) in input.entries.iter_mut().zip(captions) {
@@ -126,14 +127,9 @@ fn grids(block: &[(usize, &str)], alphabet: Alphabet, file: &Place, reader: &Rea
     // Editors drop the spaces at the end of a line.
     let width = match shape(layer) {
         _ if !alphabet.space_is_off => rows[0].len(),
-        Some([_, columns]) => {
-            if longest <= columns {
-                columns
-            } else {
-                longest
-            }
-        }
-        None => longest.max(size / rows.len()),
+        Some([_, columns]) => longest.max(columns),
+        None if rows.len().pow(2) == size => longest.max(rows.len()),
+        None => longest,
     };
     for (row, &(line, text)) in rows.iter_mut().zip(block) {
         let fault = match text.chars().find(|&character| !is_drawn(character)) {

@@ -15,6 +15,7 @@ pub const MOST_ROWS: usize = 1_000_000;
 const NOISE_MARGIN: f64 = 4.0;
 
 /// The numbers of one pattern or embedding, row after row. NaN is unknown.
+#[derive(Clone)]
 pub struct Numbers {
     pub place: Place,
     pub numbers: Vec<f64>,
@@ -26,14 +27,20 @@ pub fn too_large(file: &Place) -> Failure {
     Failure::at(file, format!("this holds more than {most} million values or a million rows: split it"))
 }
 
-/// An entry for each of one file's patterns.
-pub fn entries(patterns: Vec<Numbers>, side: Side, file: &Place, reader: &Reader) -> Result<Input, Failure> {
+/// An entry for each of one file's patterns. They are read twice, which is cheaper than holding them all as floats.
+pub fn entries(
+    patterns: impl Iterator<Item = Result<Numbers, Failure>> + Clone,
+    side: Side,
+    file: &Place,
+    reader: &Reader,
+) -> Result<Input, Failure> {
     let (mut input, layer) = (Input::default(), side.layer(reader.settings)?);
-    let coding = is_two_valued(layer).then(|| Coding::of(&patterns, reader.purpose)).transpose()?;
+    let coding = is_two_valued(layer).then(|| Coding::of(patterns.clone(), reader.purpose)).transpose()?;
     if let Some(Coding::Grey { .. }) = coding {
         input.notes.add(file, "grey levels are cut at each pattern's own threshold, and the larger numbers are on");
     }
     for pattern in patterns {
+        let pattern = pattern?;
         if layer.kind == Kind::Real {
             check_range(&pattern, layer, reader.purpose)?;
         }
@@ -59,39 +66,33 @@ enum Coding {
 }
 
 impl Coding {
-    fn of(patterns: &[Numbers], purpose: Purpose) -> Result<Self, Failure> {
-        let (mut minus_ones, mut zeros, mut ones, mut others) = (0usize, 0usize, 0usize, 0usize);
-        let (mut lowest, mut highest) = (0f64, 0f64);
-        for &number in patterns.iter().flat_map(|pattern| &pattern.numbers).filter(|number| !number.is_nan()) {
-            match number {
-                -1.0 => minus_ones += 1,
-                0.0 => zeros += 1,
-                1.0 => ones += 1,
-                _ => others += 1,
+    fn of(patterns: impl Iterator<Item = Result<Numbers, Failure>>, purpose: Purpose) -> Result<Self, Failure> {
+        let (mut ones, mut others, mut lowest, mut highest) = (0usize, 0usize, 0f64, 0f64);
+        let (mut has_minus_one, mut first_zero, mut first_stray) = (false, None, None);
+        for pattern in patterns {
+            let Numbers { place, numbers, .. } = pattern?;
+            has_minus_one |= numbers.contains(&-1.0);
+            first_zero = first_zero.or_else(|| numbers.contains(&0.0).then(|| place.clone()));
+            first_stray = first_stray.or_else(|| Some((place, *numbers.iter().find(|number| number.abs() > 1.0)?)));
+            for number in numbers.into_iter().filter(|&number| number != 0.0 && !number.is_nan()) {
+                ones += usize::from(number == 1.0);
+                others += usize::from(number.abs() != 1.0);
+                (lowest, highest) = (lowest.min(number), highest.max(number));
             }
-            (lowest, highest) = (lowest.min(number), highest.max(number));
         }
-        let first = |is_wanted: fn(f64) -> bool| {
-            patterns.iter().find_map(|it| Some((&it.place, *it.numbers.iter().find(|&&number| is_wanted(number))?)))
-        };
-        // Taken for a grey level, one mistyped 11 would turn every 1 of its pattern off.
-        if others < ones
-            && zeros + minus_ones > 0
-            && let Some((place, stray)) = first(|number| number.abs() > 1.0)
-        {
-            return Err(Failure::at(
-                place,
-                format!("this pattern has a {stray} among values of 1 and 0 or -1: correct it"),
-            ));
-        }
-        match first(|number| number == 0.0) {
+        let has_off = has_minus_one || first_zero.is_some();
+        match (first_stray, first_zero.filter(|_| has_minus_one)) {
+            // Taken for a grey level, one mistyped 11 would turn every 1 of its pattern off.
+            (Some((place, stray)), _) if others < ones && has_off => {
+                Err(Failure::at(place, format!("this pattern has a {stray} among values of 1 and 0 or -1: correct it")))
+            }
             _ if others > 0 => Ok(Self::Grey { middle: lowest.midpoint(highest) }),
-            Some(_) if minus_ones > 0 && purpose == Purpose::Cues => Ok(Self::ZeroIsUnknown),
-            Some((place, _)) if minus_ones > 0 => Err(Failure::at(
-                place,
-                "this pattern has a 0, and the file has -1 too: write off in one way. Only in a cue is such a 0 unknown",
-            )),
-            _ => Ok(Self::TwoValued),
+            (_, None) => Ok(Self::TwoValued),
+            _ if purpose == Purpose::Cues => Ok(Self::ZeroIsUnknown),
+            (_, Some(place)) => {
+                let fix = "write off in one way. Only in a cue is such a 0 unknown";
+                Err(Failure::at(place, format!("this pattern has a 0, and the file has -1 too: {fix}")))
+            }
         }
     }
 

@@ -43,8 +43,8 @@ pub fn read(bytes: &[u8], file: &Place, reader: &Reader) -> Result<Input, Failur
         let label = |(number, place): (&f64, _)| Entry::new(place, Fields::of(reader.side, number.to_string().into()));
         return Ok(Input { entries: numbers.iter().zip(places).map(label).collect(), ..Input::default() });
     }
-    let patterns = numbers.chunks(size).zip(places).map(|(it, place)| Numbers { place, numbers: it.into(), width });
-    levels::entries(patterns.collect(), reader.side, file, reader)
+    let patterns = numbers.chunks(size).zip(places).map(|(it, place)| Ok(Numbers { place, numbers: it.into(), width }));
+    levels::entries(patterns, reader.side, file, reader)
 }
 
 /// How many numbers make one value, and one row of it.

@@ -126,6 +126,8 @@ async fn a_doubtful_table_names_the_cause_and_teaches_nothing() {
     desk.write("p.csv", either_end);
     assert_eq!(drawn(&desk.taught("--x 3x3", "p.csv --label first", "x")), [LETTERS[0]]);
     assert_eq!(drawn(&desk.taught("--x 3x3", "p.csv --label last", "x")), ["####.#..#"]);
+    desk.run("create vectors --x embedding:4").ok();
+    desk.pipe("0.1,0.2\n0.3,0.4", "train vectors").fails(2, "2 rows of 2 values");
     desk.run("create grey --x real:2x2").ok();
     for command in ["train", "recall"] {
         desk.pipe("0,255,30,0", &format!("{command} grey")).fails(2, "such as real:2x2:0..255");

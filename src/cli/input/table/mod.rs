@@ -55,6 +55,7 @@ pub fn rows_per_grid(rows: usize, width: usize, layer: &LayerSettings) -> Option
     let height = match shape(layer) {
         _ if width == size => 1,
         _ if width == 1 && rows == size => size,
+        _ if !layer.kind.is_pattern() => return None,
         Some([height, columns]) if width == columns => height,
         None if rows * width == size => rows,
         None if width * width == size => width,

@@ -15,6 +15,10 @@ const UNKNOWN: [&str; 7] = ["", "?", "nan", "na", "n/a", "null", "none"];
 
 /// NaN for an unknown unit, and `None` for a word.
 pub fn number(cell: &str) -> Option<f64> {
+    // Most cells are a single digit, and a general parser takes several times as long over it.
+    if let &[digit @ b'0'..=b'9'] = cell.as_bytes() {
+        return Some(f64::from(digit - b'0'));
+    }
     let is = |word: &str| cell.eq_ignore_ascii_case(word);
     let number = match cell.parse() {
         Ok(number) => number,
@@ -27,7 +31,7 @@ pub fn number(cell: &str) -> Option<f64> {
 
 pub fn read(text: &str, file: &Place, reader: &Reader) -> Result<Input, Failure> {
     let rows = match rows::likely_separators(text).first() {
-        // Tabs that are mixed with spaces, or that come in runs, only line the numbers up.
+        // Tabs that are mixed with spaces only line the numbers up.
         Some(&separator) if separator != b'\t' || !is_padded(text) => rows::separated(text, separator, file)?,
         _ => rows::by_line(text, file, |line| line.split_whitespace().collect())?,
     };
@@ -45,6 +49,9 @@ pub fn read(text: &str, file: &Place, reader: &Reader) -> Result<Input, Failure>
     }
     let mut input =
         if width < size { read_grids(&table, width, file, reader) } else { read_rows(&table, width, file, reader) }?;
+    if width < first.width() {
+        input.notes.add(file, format!("the columns after column {width} are empty, and left out"));
+    }
     if let Some(header) = &table.header {
         input.notes.add(&file.on_line(header.line), "read as a header");
     }
@@ -65,20 +72,26 @@ fn numbers_in(row: &Row, columns: impl Iterator<Item = usize>, file: &Place) -> 
 }
 
 fn read_grids(table: &Table, width: usize, file: &Place, reader: &Reader) -> Result<Input, Failure> {
-    let mut patterns = Vec::new();
+    let (mut patterns, mut inferred_height) = (Vec::new(), None);
     // A header that starts with an empty cell stands above row numbers.
     let start = usize::from(table.header.as_ref().is_some_and(|header| header.cell(0).is_empty()));
     for block in table.rows.chunk_by(|_, next| !next.follows_gap) {
         let Some(height) = rows_per_grid(block.len(), width - start, reader.layer) else {
             return Err(Failure::at(file.on_line(block[0].line), misfit(block.len(), width, reader)));
         };
+        if height < block.len() || shape(reader.layer).is_none() {
+            inferred_height = Some(height);
+        }
         for grid in block.chunks(height) {
             let rows: Result<Vec<_>, _> = grid.iter().map(|row| numbers_in(row, start..width, file)).collect();
             let width = Some(width - start).filter(|&width| width > 1 && reader.layer.kind.is_pattern());
             patterns.push(Numbers { place: file.on_line(grid[0].line), numbers: rows?.concat(), width });
         }
     }
-    let mut input = levels::entries(patterns, reader.side, file, reader)?;
+    let mut input = levels::entries(patterns.into_iter().map(Ok), reader.side, file, reader)?;
+    if let Some(height) = inferred_height.filter(|&height| height > 1) {
+        input.notes.add(file, format!("every {height} rows are read as one pattern"));
+    }
     if input.entries.len() > 1 && input.entries.len() == table.captions.len() {
         for (entry, caption) in input.entries.iter_mut().zip(&table.captions) {
             add_label(&mut entry.fields, caption, reader);
@@ -96,7 +109,7 @@ fn read_rows(table: &Table, width: usize, file: &Place, reader: &Reader) -> Resu
             let numbers = numbers_in(row, columns.iter().copied(), file)?;
             Ok(Numbers { place: file.on_line(row.line), numbers, width: None })
         };
-        levels::entries(table.rows.iter().map(pattern).collect::<Result<_, Failure>>()?, side, file, reader)
+        levels::entries(table.rows.iter().map(pattern), side, file, reader)
     };
     let mut input = if columns.units.len() == reader.layer.size.unwrap_or_default() {
         read_side(reader.side, &columns.units)?

@@ -13,21 +13,34 @@ pub struct Row {
     pub line: usize,
     /// Whether an empty line comes before it.
     pub follows_gap: bool,
-    cells: StringRecord,
+    /// The cells without their separators, and where each ends. A `StringRecord` takes three times the room.
+    joined: Box<str>,
+    ends: Box<[u32]>,
 }
 
 impl Row {
+    fn new(line: usize, follows_gap: bool, cells: &StringRecord) -> Self {
+        let (mut joined, mut ends) = (String::with_capacity(cells.as_slice().len()), Vec::with_capacity(cells.len()));
+        for cell in cells {
+            joined.push_str(cell.trim());
+            ends.push(joined.len() as u32);
+        }
+        Self { line, follows_gap, joined: joined.into(), ends: ends.into() }
+    }
+
     pub fn width(&self) -> usize {
-        self.cells.len()
+        self.ends.len()
     }
 
     /// Empty beyond the row's end.
     pub fn cell(&self, column: usize) -> &str {
-        self.cells.get(column).unwrap_or_default().trim()
+        let Some(&end) = self.ends.get(column) else { return "" };
+        let start = column.checked_sub(1).map_or(0, |previous| self.ends[previous]);
+        &self.joined[start as usize..end as usize]
     }
 
     pub fn cells(&self) -> impl Iterator<Item = &str> {
-        self.cells.iter().map(str::trim)
+        (0..self.width()).map(|column| self.cell(column))
     }
 
     /// Without the empty cells at its end.
@@ -80,7 +93,7 @@ pub fn separated(text: &str, separator: u8, file: &Place) -> Result<Vec<Row>, Fa
         if written.trim().contains('\n') && written.matches('"').count() % 2 == 1 {
             return Err(Failure::at(file.on_line(line), "a quotation mark opens in this row and is never closed"));
         }
-        let row = Row { line, follows_gap: after_empty_row || empty_lines > 0, cells: cells.clone() };
+        let row = Row::new(line, after_empty_row || empty_lines > 0, &cells);
         after_empty_row = row.filled_width() == 0 || (line == 1 && written.starts_with("sep="));
         if !after_empty_row {
             rows.push(row);
@@ -94,7 +107,7 @@ pub fn by_line(text: &str, file: &Place, cut: impl Fn(&str) -> StringRecord) -> 
     let (mut rows, mut follows_gap) = (Vec::new(), false);
     for (line, text) in (1..).zip(text.lines()) {
         if !text.trim().is_empty() {
-            rows.push(Row { line, follows_gap, cells: cut(text) });
+            rows.push(Row::new(line, follows_gap, &cut(text)));
         }
         follows_gap = text.trim().is_empty();
     }
