@@ -6,6 +6,7 @@ mod images;
 mod lists;
 mod photographs;
 mod reading;
+mod recognition;
 mod tables;
 
 use std::fs;
