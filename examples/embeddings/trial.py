@@ -20,7 +20,7 @@ from tokenizers import Tokenizer
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 HALF_LIFE = 50
-THRESHOLDS = (0.5, 0.6, 0.7)  # The middle one is the default for embeddings.
+THRESHOLDS = (None, 0.5, 0.7)
 Vectors = NDArray[np.float32]
 
 
@@ -41,14 +41,15 @@ def by_scan(stored: Vectors, cues: Vectors, threshold: float) -> list[int | None
     return [int(cosines.argmax()) if cosines.max() >= threshold else None for cosines in cues @ stored.T]
 
 
-def by_memory(model: Literal["bhm", "modern"], stored: Vectors, cues: Vectors, threshold: float) -> list[int | None]:
+def by_memory(
+    model: Literal["bhm", "modern"], stored: Vectors, cues: Vectors, threshold: float | None
+) -> list[int | None]:
     memory = Client().create(x={"kind": "embedding", "size": stored.shape[1]}, model=model, half_life=HALF_LIFE)
     try:
         for number, vector in enumerate(stored):
             memory.remember(vector, payload=number)
-        return [
-            reply.match.payload if reply.match else None for reply in memory.recall_batch(cues, threshold=threshold)
-        ]
+        replies = memory.recall_batch(cues) if threshold is None else memory.recall_batch(cues, threshold=threshold)
+        return [reply.match.payload if reply.match else None for reply in replies]
     finally:
         memory.delete()
 
@@ -72,7 +73,8 @@ def main() -> None:
     print("| Threshold | Method | Hits | Wrong item | False alarms, unrelated | False alarms, same topic |")
     print("| --- " * 6 + "|")
     for threshold in THRESHOLDS:
-        print(f"| {threshold} | scan | {score(by_scan(stored, cues, threshold), kinds)} |")
+        if threshold is not None:
+            print(f"| {threshold} | scan | {score(by_scan(stored, cues, threshold), kinds)} |")
         for model in ("bhm", "modern"):
             print(f"| {threshold} | {model} | {score(by_memory(model, stored, cues, threshold), kinds)} |")
 

@@ -36,12 +36,14 @@ pub struct Query {
     pub notation: Notation,
     /// The pattern or direction. Texts and records have none.
     pub probe: Option<Probe>,
+    /// A text or record as it was sent, and in its normal form.
+    pub(super) sent: String,
     pub(super) folded: String,
 }
 
 impl Query {
     pub fn of_pattern(probe: Probe) -> Self {
-        Self { notation: Notation::FLAT, probe: Some(probe), folded: String::new() }
+        Self { notation: Notation::FLAT, probe: Some(probe), sent: String::new(), folded: String::new() }
     }
 }
 
@@ -174,11 +176,8 @@ impl Column {
         let layer = &self.layer;
         let (units, notation) = match layer.kind {
             Kind::Text | Kind::Record => {
-                return Ok(Query {
-                    notation: Notation::FLAT,
-                    probe: None,
-                    folded: self.fold(value, true, text_bytes)?.1,
-                });
+                let (sent, folded) = self.fold(value, true, text_bytes)?;
+                return Ok(Query { notation: Notation::FLAT, probe: None, sent, folded });
             }
             Kind::Embedding => (embedding::direction(layer, value, true)?.0, Notation::FLAT),
             _ => layer.read_cue(value)?,

@@ -1,9 +1,9 @@
 //! A cue against the rows of a column: how similar each is, and whether the cue is a copy of it.
 
-use super::recognition::{Comparison, copies_among, is_near_direction};
+use super::recognition::{Comparison, FEWEST_TO_FIT, copies_among, differ_in_units, is_near_direction};
 use super::similarities::cosine;
 use super::{Column, Kind, Query, Similarities, Taught, Totals, record, text};
-use crate::linalg::{Few, Overlaps, Probe, Signs, dot};
+use crate::linalg::{Few, Overlaps, Probe, Row, Signs, dot, set_bits};
 
 /// Added to a similarity, it ranks a row above all that lack it.
 const RANK_FIRST: f32 = 2.0;
@@ -26,7 +26,7 @@ impl Column {
         wanted: Wanted,
     ) -> Few<Similarities<'_>> {
         match self.layer.kind {
-            Kind::Text => queries.map(|query| self.compare_texts(&query.folded, stamps, wanted)).collect(),
+            Kind::Text => queries.map(|query| self.compare_texts(query, stamps, wanted)).collect(),
             Kind::Record => queries.map(|query| self.compare_records(&query.folded, stamps)).collect(),
             Kind::Bipolar | Kind::Binary | Kind::Real | Kind::Embedding => {
                 let probes = queries.map(|query| query.probe.as_ref().expect("only texts and records have none"));
@@ -56,16 +56,17 @@ impl Column {
         })
     }
 
-    fn compare_texts(&self, cue: &str, stamps: &[f64], wanted: Wanted) -> Similarities<'_> {
-        let texts = self.written(stamps);
+    fn compare_texts(&self, query: &Query, stamps: &[f64], wanted: Wanted) -> Similarities<'_> {
+        let (cue, texts) = (query.folded.as_str(), self.written(stamps));
         if let Some(threshold) = wanted.threshold {
             let values = text::similarities(cue, texts, |_| true, if wanted.near_misses { 0.0 } else { threshold });
             return Similarities::Listed { values, ranks: None, overlaps: None };
         }
-        let copies = if self.layer.exact {
+        let copies: Vec<usize> = if self.layer.exact {
             texts.clone().position(|text| text.is_some_and(|(text, _)| text == cue)).into_iter().collect()
         } else {
-            copies_among(cue, texts.clone())
+            let is_same_quantity = |&row: &usize| matches!(&self.taught[row], Taught::Written { sent, .. } if !differ_in_units(sent, &query.sent));
+            copies_among(cue, texts.clone()).into_iter().filter(is_same_quantity).collect()
         };
         let values =
             text::similarities(cue, texts, |row| wanted.near_misses || copies.binary_search(&row).is_ok(), 0.0);
@@ -95,8 +96,21 @@ impl Column {
                 Similarities::OfSigns { overlaps, norms }
             }
             Kind::Binary => self.binary_cosines(probe, overlaps, wanted),
+            // So few levels are judged by their distance, of which the cosine says little.
+            Kind::Real if self.layer.size < FEWEST_TO_FIT && wanted.threshold.is_none() => {
+                let rows = overlaps.dots.iter().zip(overlaps.squared_norms.iter());
+                let values = rows.map(|(&dot, &row)| cosine(dot, probe.squared_norm, row)).collect();
+                let ranks = (0..overlaps.dots.len()).map(|row| -self.squared_distance(probe, row)).collect();
+                Similarities::Listed { values, ranks: Some(ranks), overlaps: Some(overlaps) }
+            }
             kind => Similarities::OfLevels { overlaps, cue: probe.squared_norm, by_norm_too: kind == Kind::Real },
         }
+    }
+
+    /// Over the known units. From the overlaps it would be too rough to tell a row from its near twin.
+    fn squared_distance(&self, probe: &Probe, row: usize) -> f32 {
+        let Row::Floats(levels) = self.codes.row(row) else { unreachable!("grey levels are stored as floats") };
+        set_bits(&probe.known).map(|unit| (levels[unit] - probe.values[unit]).powi(2)).sum()
     }
 
     fn binary_cosines<'a>(&self, probe: &Probe, overlaps: Overlaps<'a>, wanted: Wanted) -> Similarities<'a> {
@@ -114,9 +128,9 @@ impl Column {
         let values: Vec<f32> = rows().map(similarity).collect();
         // Noise turns on units all over a sparse cue, so its cosine favours whichever item has the most ink.
         // The correlation does not. It is 1 between any two flat patterns, so the cosine breaks ties.
-        let cue_spread = probe.squared_norm - cue_sum * cue_sum / known;
+        let cue_spread = probe.squared_norm - cue_sum * (cue_sum / known);
         let rank = |((sum, dot), similarity): ((&f32, &f32), &f32)| {
-            cosine(dot - sum * cue_sum / known, cue_spread, known - sum * sum / known) + 1e-4 * similarity
+            cosine(dot - sum * (cue_sum / known), cue_spread, known - sum * (sum / known)) + 1e-4 * similarity
         };
         let ranks = wanted.threshold.is_none().then(|| rows().zip(&values).map(rank).collect());
         Similarities::Listed { values, ranks, overlaps: Some(overlaps) }

@@ -59,7 +59,7 @@ pub struct Args {
     /// Show each of several cues in full, instead of a table
     #[arg(long)]
     grids: bool,
-    /// The least similarity of a match [default: by the layer's kind]
+    /// The least similarity of a match [default: the memory's, or else each cue is judged against the items]
     #[arg(long, value_parser = finite)]
     threshold: Option<f64>,
     /// List this many candidates, rejected ones too

@@ -38,9 +38,9 @@ impl Fit {
         self.slope * ratio(dot(&self.item, &self.item), dot(&self.cue, &self.cue)).sqrt()
     }
 
-    /// About the square root of the number of units that the correlation rests on.
-    pub fn breadth(&self) -> f32 {
-        z_score(&self.cue, &self.item)
+    /// About how many units the correlation rests on.
+    pub fn supporting_units(&self) -> f32 {
+        z_score(&self.cue, &self.item).powi(2)
     }
 
     /// Whether the remainder has a shape, and is more than a patch or a slight shift would leave.
@@ -49,36 +49,38 @@ impl Fit {
     pub fn is_other_thing(&self, others: Vec<f32>, size: usize, width: Option<usize>) -> bool {
         let around = |values: &[f32]| mean_of_neighbours(values, size, width);
         let (remainder, others) = (&self.remainder, centred(&others, &self.mask));
-        let (around_item, around_remainder) = (centred(&around(&self.whole_item), &self.mask), around(remainder));
-        let (smoothness, edges) = regress(&around_item, &self.item);
-        let runs = dot(remainder, &around_remainder);
-
-        let like_others = z_score(remainder, &regress(&others, &self.item).1);
-        let along_edges = z_score(remainder, &edges);
-        let in_runs = {
+        // What a blur would change in the item is its edges.
+        let (smoothness, edges) = regress(&centred(&around(&self.whole_item), &self.mask), &self.item);
+        let run_products = dot(remainder, &around(remainder));
+        let run_error = {
             let squares = combined(remainder, remainder, |a, b| a * b);
-            // The sums meet each pair of neighbours twice, and divide by the neighbours that a unit has.
+            // These sums meet each pair of neighbours twice, and divide by the neighbours that a unit has.
             let directions = if width.is_some() { 2.0 } else { 1.0 };
-            ratio(runs, (dot(&squares, &around(&squares)) / directions).sqrt())
+            (dot(&squares, &around(&squares)) / directions).sqrt()
         };
-        let [like_others, along_edges, in_runs] = [like_others, along_edges, in_runs].map(|z| z.max(0.0).powi(2));
-        if like_others + along_edges + in_runs <= BEYOND_NOISE {
+        let excess = |z: f32| z.max(0.0).powi(2);
+        let like_others = excess(z_score(remainder, &regress(&others, &self.item).1));
+        let in_shapes = excess(z_score(remainder, &edges)) + excess(ratio(run_products, run_error));
+        if like_others + in_shapes <= BEYOND_NOISE {
             return false;
         }
 
-        let (slope_on_others, unlike_others) = regress(&self.cue, &others);
-        let unlike_others = if slope_on_others > 0.0 { &unlike_others } else { &self.cue };
-        let (to_explain, unexplained) = (dot(unlike_others, unlike_others), dot(remainder, remainder));
-        if unexplained <= SMALL_REMAINDER * to_explain {
+        let (left_by_others, left_by_item) = (self.left_by(&others), dot(remainder, remainder));
+        if left_by_item <= SMALL_REMAINDER * left_by_others {
             return false;
         }
-        if unexplained >= to_explain || along_edges + in_runs <= BEYOND_NOISE {
+        if left_by_item >= left_by_others || in_shapes <= BEYOND_NOISE {
             return true;
         }
         // Smooth things resemble each other easily, so runs count against an item as far as it is smooth itself.
-        let runs = smoothness.abs() * runs / (to_explain - unexplained);
+        let runs = smoothness.abs() * run_products / (left_by_others - left_by_item);
         let edges_lost = dot(remainder, &edges) / (self.slope * (1.0 - smoothness) * dot(&self.item, &self.item));
         !(runs <= SLIGHT_RUNS || (runs <= COVERING_RUNS && edges_lost <= MOST_EDGES_LOST))
+    }
+
+    /// The squared length of what the best positive multiple of `pattern` leaves of the cue.
+    fn left_by(&self, pattern: &[f32]) -> f32 {
+        dot(&self.cue, &self.cue) - ratio(dot(&self.cue, pattern).max(0.0).powi(2), dot(pattern, pattern))
     }
 }
 

@@ -7,11 +7,13 @@ mod direction;
 mod fit;
 mod pattern;
 mod spelling;
+mod units;
 mod words;
 
 pub use direction::is_near_direction;
-pub use pattern::Comparison;
+pub use pattern::{Comparison, FEWEST_TO_FIT};
 pub use spelling::base_letter;
+pub use units::differ_in_units;
 pub use words::copies_among;
 
 /// Evidence is in nats: a stranger reaches e of it about once in exp(e) tries, or more rarely. Each item is one

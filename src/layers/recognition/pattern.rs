@@ -9,8 +9,14 @@ use crate::linalg::{Probe, Row, Signs, count_ones, pack, weighted_squares};
 const MOST_FROM_A_SIGN: f32 = 0.3;
 /// In a large layer, a trace of an item is beyond chance and still no copy. This is what 40% of flips leave.
 const LEAST_SHARE: f32 = 0.2;
+/// A value that is more common than this is background, and agreeing on it shows nothing.
+const BACKGROUND: f32 = 0.75;
+/// Two sparse patterns are fairly correlated if they have two peaks in common, which chance often gives. So a
+/// correlation under `HIGH_CORRELATION` must rest on this many units.
+const FEWEST_SUPPORTING: f32 = 12.0;
+const HIGH_CORRELATION: f32 = 0.7;
 /// With fewer grey levels than this, a stranger can be fitted to any item, so only distance counts.
-const FEWEST_TO_FIT: usize = 16;
+pub const FEWEST_TO_FIT: usize = 16;
 /// With fewer units than this, no shape in the differences can be told from noise.
 const FEWEST_FOR_SHAPES: usize = 64;
 
@@ -25,7 +31,7 @@ pub struct Comparison<'a> {
 /// How alike a cue and an item are.
 struct Resemblance {
     evidence: f32,
-    /// How much of the item is in the cue, or of the cue in the item if that is more.
+    /// The slope of the cue on the item, or of the item on the cue if that is more. It is 1 if one holds all of the other.
     share: f32,
 }
 
@@ -57,10 +63,23 @@ impl Comparison<'_> {
             self.is_other_thing(&Fit::new(&self.cue.values, self.item.to_vec(), mask))
         };
         let (resemblance, differing) = Resemblance::of_signs(item, cue);
-        let is_whole = differing == 0 && cue.count == self.layer.size;
-        is_whole
-            || self.beats_chance(resemblance, MOST_FROM_A_SIGN)
-                && (differing == 0 || self.layer.size < FEWEST_FOR_SHAPES || !is_other_thing())
+        if differing == 0 {
+            return cue.count == self.layer.size
+                || self.beats_chance(resemblance, MOST_FROM_A_SIGN)
+                || self.beats_chance(self.by_rarity(item), MOST_FROM_A_SIGN);
+        }
+        self.beats_chance(resemblance, MOST_FROM_A_SIGN) && (self.layer.size < FEWEST_FOR_SHAPES || !is_other_thing())
+    }
+
+    /// For a cue that agrees wherever it is known. If it gives only ink it has no correlation with anything, yet
+    /// few items would have ink in all of those places.
+    fn by_rarity(&self, item: &[u64]) -> Resemblance {
+        let item_mean = 2.0 * count_ones(item) as f32 / self.layer.size as f32 - 1.0;
+        let surprise = |(&sign, others_mean): (&f32, f32)| {
+            let likelihood = (1.0 + (sign * item_mean).max(sign * others_mean)) / 2.0;
+            if sign == 0.0 || likelihood > BACKGROUND { 0.0 } else { -likelihood.ln() }
+        };
+        Resemblance { evidence: self.cue.values.iter().zip(self.others()).map(surprise).sum(), share: 1.0 }
     }
 
     fn is_copy_of_levels(&self) -> bool {
@@ -141,8 +160,7 @@ impl Resemblance {
 
     fn of_levels(fit: &Fit, known: usize) -> Self {
         let correlation = fit.correlation();
-        // Two sparse patterns are well correlated if they have two peaks in common, which chance often gives.
-        let is_broad = correlation >= 0.7 || fit.breadth() >= 3.5;
+        let is_broad = correlation >= HIGH_CORRELATION || fit.supporting_units() >= FEWEST_SUPPORTING;
         let evidence = if is_broad { evidence_of_correlation(correlation, known.saturating_sub(2)) } else { 0.0 };
         Self { evidence, share: fit.slope.max(correlation * correlation / fit.slope) }
     }

@@ -74,12 +74,13 @@ pub fn is_slip(typed: &str, meant: &str, is_unit: bool) -> bool {
     let (a, b) = (&letters(typed)[..], &letters(meant)[..]);
     let edits = osa::distance(a.iter().copied(), b.iter().copied());
     let is_swap = a.len() == b.len() && a.iter().zip(b).filter(|(a, b)| a != b).count() == 2;
-    // Related words differ in front: "kbytes" and "mbytes", "merged" and "unmerged", "abschalten" and "anschalten".
+    // Related words differ in front: "kbytes" and "mbytes", "sync" and "async", "abschalten" and "anschalten".
     let keeps_start = |letters: usize| a[..letters] == b[..letters];
     match edits {
         // Without a list of what else may be a word, the last letter counts too: "Petrov" and "Petrova".
         1 if !is_listed(meant) => b.len() >= 5 && (is_swap || (keeps_start(2) && a.last() == b.last())),
         1 if is_unit && !keeps_start(2) => false,
+        1 if a.ends_with(b) && !keeps_start(1) => NAMES.contains(meant),
         // Abbreviations and names lie one letter from most words of three: "app" and "api", "Tom" and "Tim".
         1 => b.len() > 3 || is_swap || (a.len() > 3 && keeps_start(1)),
         2..=MOST_SLIPS => {

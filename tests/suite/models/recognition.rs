@@ -155,6 +155,11 @@ async fn sparse_codes_are_found_from_half_of_their_units_or_among_extra_ones() {
         assert_eq!(found(&memory, &sent(&codes[..count], 5), count).await, 1.0);
         let extra: Vec<Vec<usize>> = (0..count).map(|at| [&codes[at][..], &random.some(10, 1024)].concat()).collect();
         assert_eq!(found(&memory, &sent(&extra, 20), count).await, 1.0);
+        let only_on = |code: &Vec<usize>| -> Vec<Option<u8>> {
+            (0..1024).map(|unit| code[..6].contains(&unit).then_some(1)).collect()
+        };
+        assert_eq!(found(&memory, &Vec::from_iter(codes[..count.min(200)].iter().map(only_on)), count).await, 1.0);
+        assert_eq!(matched(&memory, &Vec::from_iter(codes[2800..].iter().map(only_on))).await, 0.0);
         for keep in [10, 5] {
             assert!(matched(&memory, &sent(&codes[2000..], keep)).await <= 0.01, "{count} codes, {keep} on");
         }
@@ -168,8 +173,8 @@ async fn tiny_and_flat_patterns_are_found_too() {
     let cues = [["###.#...."], ["#..?..###"], ["........."], ["#########"], ["#.#.#.#.#"]];
     assert_eq!(json!(memory.matches("x", &cues).await), json!(["0", "1", "2", null, null]));
     let layer = json!({"kind": "real", "size": 3, "range": [0, 255]});
-    let memory = holding(&server, layer, &[[255, 0, 0], [0, 0, 255], [200, 200, 200]]).await;
-    let cues = [[240, 20, 10], [190, 205, 198], [0, 255, 0]];
+    let memory = holding(&server, layer, &[[255, 0, 0], [0, 0, 255], [200, 200, 190], [255, 255, 255]]).await;
+    let cues = [[240, 20, 10], [198, 198, 196], [0, 255, 0]];
     assert_eq!(json!(memory.matches("x", &cues).await), json!(["0", "2", null]));
 }
 

@@ -60,6 +60,7 @@ class Info(Reply):
     beta = Field[float]()
     half_life = Field[float | None]()
     ttl_seconds = Field[int | None]()
+    threshold = Field[float | None]()
     revision = Field[int]()
     items = Field[int]()
     load = Field[float]()
