@@ -17,8 +17,7 @@ const MOST_EDGES_LOST: f32 = 0.2;
 
 /// Its vectors are padded, have a mean of 0 over the known units, and are 0 elsewhere.
 pub struct Fit {
-    /// 1 for each known unit.
-    mask: Vec<f32>,
+    mask: Mask,
     /// The item over all of its units, known or not.
     whole_item: Vec<f32>,
     item: Vec<f32>,
@@ -27,8 +26,15 @@ pub struct Fit {
     pub slope: f32,
 }
 
+struct Mask {
+    /// 1 for each known unit.
+    known: Vec<f32>,
+    count: f32,
+}
+
 impl Fit {
-    pub fn new(cue: &[f32], whole_item: Vec<f32>, mask: Vec<f32>) -> Self {
+    pub fn new(cue: &[f32], whole_item: Vec<f32>, known: Vec<f32>) -> Self {
+        let mask = Mask { count: dot(&known, &known), known };
         let (item, cue) = (centred(&whole_item, &mask), centred(cue, &mask));
         let (slope, remainder) = regress(&cue, &item);
         Self { mask, whole_item, item, cue, remainder, slope }
@@ -98,9 +104,9 @@ fn combined(a: &[f32], b: &[f32], combine: impl Fn(f32, f32) -> f32) -> Vec<f32>
     out
 }
 
-fn centred(values: &[f32], mask: &[f32]) -> Vec<f32> {
-    let mean = ratio(dot(values, mask), dot(mask, mask));
-    combined(values, mask, |value, known| (value - mean) * known)
+fn centred(values: &[f32], mask: &Mask) -> Vec<f32> {
+    let mean = ratio(dot(values, &mask.known), mask.count);
+    combined(values, &mask.known, |value, known| (value - mean) * known)
 }
 
 /// The multiple of `on` that is nearest to `values`, and what it leaves of them.

@@ -3,7 +3,7 @@
 use super::fit::Fit;
 use super::{MOST_FROM_A_LEVEL, evidence_needed, evidence_of_correlation};
 use crate::layers::{Layer, Totals};
-use crate::linalg::{Probe, Row, Signs, count_ones, pack, weighted_squares};
+use crate::linalg::{Probe, Row, Signs, count_ones, map_pairs, pack, weighted_squares};
 
 /// From each two-valued unit of a small layer, no more evidence than this is asked: one unit in seven may be flipped.
 const MOST_FROM_A_SIGN: f32 = 0.3;
@@ -114,7 +114,7 @@ impl Comparison<'_> {
     fn others(&self) -> Vec<f32> {
         let (mut others, count) = (self.item.to_vec(), self.totals.count() - 1);
         let weight = if count == 0 { 0.0 } else { 1.0 / count as f32 };
-        others.iter_mut().zip(self.totals.sums()).for_each(|(unit, sum)| *unit = (sum - *unit) * weight);
+        map_pairs(&mut others, self.totals.sums(), |own, sum| (sum - own) * weight);
         others
     }
 

@@ -67,7 +67,9 @@ pub fn most_slips(typed: &str) -> usize {
 
 /// Whether `typed`, which can hold slips, is `meant` with some. `is_unit` says that it follows a number.
 pub fn is_slip(typed: &str, meant: &str, is_unit: bool) -> bool {
-    if !is_spelt_out(meant) {
+    // One slip cannot change both ends of a word, and more may not change its start. This rules out most words.
+    let ends = |word: &str| [word.chars().next(), word.chars().next_back()].map(|end| end.map(base_letter));
+    if ends(typed).iter().zip(ends(meant)).all(|(&a, b)| a != b) || !is_spelt_out(meant) {
         return false;
     }
     let letters = |word: &str| word.chars().map(base_letter).collect::<SmallVec<[char; LONGEST_WORD]>>();

@@ -62,6 +62,9 @@ fn take_slipped_space<'a, 'b>(
     (original, meant): (&str, &mut (impl Iterator<Item = &'b str> + Clone)),
     is_suspect: impl Fn(&str) -> bool,
 ) -> bool {
+    if !(word.starts_with(original) || original.starts_with(word)) {
+        return false;
+    }
     let Some(second) = meant.clone().next() else { return false };
     let between = word.strip_prefix(original).and_then(|tail| tail.strip_suffix(second));
     let is_swapped = |next: &str| {
@@ -81,9 +84,8 @@ fn take_slipped_space<'a, 'b>(
 
 /// The positions of the texts that the cue is a copy of. Both are folded.
 pub fn copies_among<'a>(cue: &str, texts: impl Iterator<Item = Option<(&'a str, Sketch)>> + Clone) -> Vec<usize> {
-    let (typed, sketch): (Vec<&str>, _) = (words(cue).collect(), Sketch::of(cue));
-    let (mut suspects, mut slips) = (HashSet::new(), 0);
-    for (word, most) in typed.iter().map(|&word| (word, most_slips(word))).filter(|&(_, most)| most > 0) {
+    let (sketch, mut suspects, mut slips) = (Sketch::of(cue), HashSet::new(), 0);
+    for (word, most) in words(cue).map(|word| (word, most_slips(word))).filter(|&(_, most)| most > 0) {
         suspects.insert(word);
         slips += most;
     }
@@ -91,7 +93,11 @@ pub fn copies_among<'a>(cue: &str, texts: impl Iterator<Item = Option<(&'a str, 
     let in_use = LazyCell::new(|| words_in_use(&suspects, texts.clone().flatten(), words));
     let is_suspect = |word: &str| suspects.contains(word) && !in_use.contains(word);
     let is_copy_of = |text: &str| {
-        let (mut typed, mut meant, mut follows_number) = (typed.iter().copied(), words(text), false);
+        // Keys often begin alike, so the comparison starts at the first word that differs.
+        let alike = cue.bytes().zip(text.bytes()).take_while(|(a, b)| a == b).count();
+        let start = cue.as_bytes()[..alike].iter().rposition(|&byte| byte == b' ').map_or(0, |space| space + 1);
+        let (mut typed, mut meant) = (words(&cue[start..]), words(&text[start..]));
+        let mut follows_number = cue[..start].trim_end().ends_with(char::is_numeric);
         loop {
             let (word, original) = match (typed.next(), meant.next()) {
                 (Some(word), Some(original)) => (word, original),
