@@ -2,7 +2,7 @@
 
 use super::Outcome;
 use super::options::Remote;
-use super::output::{print, print_json, printable, progress};
+use super::output::{print, print_field, print_json, printable, progress};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -24,13 +24,22 @@ pub async fn run(mut args: Args) -> Outcome {
     for id in &args.ids {
         memory.item(id).await?;
     }
+    let mut lost = Vec::new();
     for id in &args.ids {
-        memory.forget(id).await?;
+        lost.extend(memory.forget(id).await?);
         bar.inc(1);
     }
     drop(bar);
+    lost.retain(|id| args.ids.binary_search(id).is_err());
+    lost.sort();
+    lost.dedup();
     if args.remote.json {
-        return Ok(print_json(&serde_json::json!({"forgotten": args.ids}))?);
+        let mut reply = serde_json::json!({"forgotten": args.ids});
+        if !lost.is_empty() {
+            reply["lost"] = lost.into();
+        }
+        return Ok(print_json(&reply)?);
     }
-    Ok(print(format!("Forgot {}.", printable(&args.ids.join(", "))))?)
+    print(format!("Forgot {}.", printable(&args.ids.join(", "))))?;
+    Ok(print_field("lost", &lost.join(", "))?)
 }

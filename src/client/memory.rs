@@ -102,9 +102,10 @@ impl RemoteMemory {
         self.at_item(Method::GET, id)?.parsed().await
     }
 
-    /// Removes an item, and every trace of it in the weights.
-    pub async fn forget(&self, id: &str) -> Result<()> {
-        self.at_item(Method::DELETE, id)?.once(self.idempotency_key.as_deref()).bytes().await.map(drop)
+    /// Removes an item, and every trace of it in the weights. Gives the young items that this made unrecallable.
+    pub async fn forget(&self, id: &str) -> Result<Vec<String>> {
+        let call = self.at_item(Method::DELETE, id)?.once(self.idempotency_key.as_deref());
+        Ok(call.parsed::<Option<Written>>().await?.map_or_else(Vec::new, |written| written.lost))
     }
 
     pub async fn weights(&self) -> Result<Weights> {

@@ -128,9 +128,11 @@ impl Call<'_> {
         Self { request: self.request.header("idempotency-key", key), ..self }
     }
 
+    /// An empty reply reads as `null`.
     pub async fn parsed<T: DeserializeOwned>(self) -> Result<T> {
-        let transport = self.transport;
-        serde_json::from_slice(&self.bytes().await?).map_err(|error| transport.unexpected(200, error.to_string()))
+        let (transport, body) = (self.transport, self.bytes().await?);
+        serde_json::from_slice(if body.is_empty() { b"null" } else { &body })
+            .map_err(|error| transport.unexpected(200, error.to_string()))
     }
 
     pub async fn bytes(self) -> Result<Vec<u8>> {

@@ -1,13 +1,11 @@
-//! A planned write, and the writes other than training.
+//! A planned write, and applying it.
 
 use std::sync::{Arc, OnceLock};
 
 use super::items::{Edit, Items, Table};
-use super::schedule::advance;
-use super::{DecayRequest, Memory, Net, Written};
-use crate::error::Result;
-use crate::models::Network;
-use crate::models::bhm::{Lesson, Update};
+use super::{Memory, Net, Written};
+use crate::models::bhm::Update;
+use crate::models::{Derived, Network, Pair};
 
 /// The outcome of a write: never the request, since replayed training could drift on another CPU.
 pub struct Change {
@@ -35,9 +33,9 @@ pub(super) enum NetChange {
 }
 
 impl Change {
-    /// The revision and item count once this is applied.
+    /// The revision and item count once this is applied, and the young items that planning found it to cost.
     pub fn written(&self) -> Written {
-        self.written
+        self.written.clone()
     }
 
     /// Whether the write is meant to leave no trace of something, so that older records must go.
@@ -52,15 +50,20 @@ impl Change {
 
     pub(super) fn whole(memory: Memory) -> Self {
         Self {
-            written: Written { revision: memory.revision, items: memory.len() },
+            written: Written { revision: memory.revision, items: memory.len(), lost: Vec::new() },
             body: Body::Whole(Box::new(memory)),
         }
+    }
+
+    pub(super) fn losing(mut self, lost: Vec<String>) -> Self {
+        self.written.lost = lost;
+        self
     }
 }
 
 impl Memory {
     pub(super) fn delta(&self, edit: Edit, net: NetChange) -> Change {
-        let written = Written { revision: self.revision + 1, items: self.items.count_after(&edit) };
+        let written = Written { revision: self.revision + 1, items: self.items.count_after(&edit), lost: Vec::new() };
         let removed_ids = edit.removed.iter().map(|&slot| self.items.table.entries[slot].id.clone()).collect();
         Change { written, body: Body::Delta(Box::new(Delta { edit, removed_ids, net })) }
     }
@@ -85,25 +88,28 @@ impl Memory {
         }
     }
 
-    pub fn plan_decay(&self, request: &DecayRequest) -> Result<Change> {
-        let beta = request.beta.unwrap_or(self.spec.beta);
-        self.spec.check_beta(beta).map_err(|error| error.at("beta"))?;
-        let fade = if request.trials == 0 { 0.0 } else { request.trials as f64 * beta.log2() };
-        let edit = Edit {
-            clock: advance(self.items.clock, fade),
-            removed: Vec::new(),
-            added: Table::new(&self.spec),
-            next_serial: self.items.next_serial,
+    /// An edit that adds nothing.
+    pub(super) fn bare_edit(&self, clock: f64, removed: Vec<usize>) -> Edit {
+        Edit { clock, removed, added: Table::new(&self.spec), next_serial: self.items.next_serial }
+    }
+
+    /// The network that follows from the items after an edit.
+    pub(super) fn derive_after(&self, derived: &Derived, edit: &Edit) -> Box<dyn Network> {
+        let oldest_first = |count: usize| {
+            let mut pairs: Vec<Pair> = self.items.pairs_after(edit).take(count).collect();
+            pairs.reverse();
+            pairs
         };
-        let net = match &self.net {
-            Net::Learned(network) => {
-                let mut update = network.decay(fade.exp2());
-                update.prepare(network);
-                NetChange::Learned(update)
+        let only_adds = edit.removed.is_empty() && edit.clock == self.items.clock;
+        let extended = match &self.net {
+            Net::Derived(_, network) if only_adds => {
+                network.get().and_then(|network| network.extended(&oldest_first(edit.added.len())))
             }
-            Net::Derived(..) => NetChange::Derived(None),
+            _ => None,
         };
-        Ok(self.delta(edit, net))
+        extended.unwrap_or_else(|| {
+            derived.build(self.spec.shape, &oldest_first(if derived.has_weights() { usize::MAX } else { 0 }))
+        })
     }
 
     pub fn plan_reset(&self) -> Change {
@@ -111,31 +117,8 @@ impl Memory {
     }
 
     /// The next revision, with these items and blank weights.
-    fn successor(&self, table: Table) -> Self {
+    pub(super) fn successor(&self, table: Table) -> Self {
         let items = Items::new(table, self.items.clock, self.items.next_serial);
         Self { items, revision: self.revision + 1, ..Self::empty(self.spec.clone(), self.limits) }
-    }
-
-    /// An error-correcting rule cannot unlearn one pair, so the others are taught again from zero.
-    pub fn plan_forget(&self, id: &str) -> Result<Change> {
-        let forgotten = self.slot_of(id)?;
-        self.limits.check_work(self.forget_work(), "reset the memory instead")?;
-        let mut next = self.successor(self.items.table.select(self.items.slots().filter(|&slot| slot != forgotten)));
-        let (Net::Learned(network), Some(&newest)) = (&self.net, next.items.table.stamps.last()) else {
-            return Ok(Change::whole(next));
-        };
-        let table = &next.items.table;
-        let lesson = |row: usize| Lesson {
-            pair: table.pair(row, newest),
-            beta: (table.stamps[row] - table.stamps[row.saturating_sub(1)]).exp2(),
-            superseded: false,
-        };
-        let lessons: Vec<Lesson> = (0..table.len()).map(lesson).collect();
-        let young = lessons.iter().rev().map(|lesson| lesson.pair);
-        let mut rebuilt =
-            self.teach(network, &lessons, &[], young, true).update.whole.expect("starting afresh replaces the weights");
-        rebuilt.apply(rebuilt.decay((newest - next.items.clock).exp2()));
-        next.net = Net::Learned(*rebuilt);
-        Ok(Change::whole(next))
     }
 }

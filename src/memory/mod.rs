@@ -6,11 +6,14 @@
 mod attractor;
 mod change;
 mod contents;
+mod decay;
 mod evaluate;
+mod forget;
 mod format;
 mod items;
 mod json;
 mod limits;
+mod losses;
 mod matching;
 mod recall;
 mod replies;
@@ -156,7 +159,7 @@ impl Memory {
         self.apply_now(self.plan_reset())
     }
 
-    /// Removes an item, and every trace of it in the weights.
+    /// Removes an item, and every trace of it in the weights. The reply names the young items that this cost.
     pub fn forget(&mut self, id: &str) -> Result<Written> {
         Ok(self.apply_now(self.plan_forget(id)?))
     }

@@ -60,11 +60,14 @@ impl ToSchema for MemoryInfo {
 }
 
 /// The memory after a write.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Written {
     pub revision: u64,
     /// How many items it holds.
     pub items: usize,
+    /// Young items that this write made unrecallable. Left out if there are none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lost: Vec<String>,
 }
 
 /// What became of one pair.
@@ -84,7 +87,7 @@ pub struct TrainReply {
     /// The trials that passed, each with its β.
     pub trials: u64,
     pub pairs: Vec<PairOutcome>,
-    /// Young items that this request made unrecallable. Not looked for with `epochs`.
+    /// Young items that this request made unrecallable.
     pub lost: Vec<String>,
     /// With `epochs`: each one's mean squared error, over both layers, before each update.
     #[serde(default, skip_serializing_if = "Option::is_none")]

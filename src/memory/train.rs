@@ -1,15 +1,16 @@
 //! Planning a `train` request.
 
 use std::collections::HashSet;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use super::change::NetChange;
 use super::items::{Edit, Index, Table, is_kept, is_matchable, is_young};
 use super::limits::product;
+use super::losses::{YoungItems, is_among};
 use super::{Change, Memory, Net, PairOutcome, TrainReply, TrainRequest, schedule};
 use crate::error::{Error, ErrorKind, Result, quoted};
-use crate::models::bhm::{Bhm, Course, Lesson, Trained, needs_one_way};
-use crate::models::{Derived, Network, Pair, Role, Settled, Side, decide};
+use crate::models::bhm::{Bhm, Course, Lesson, Trained};
+use crate::models::{Derived, Network, Pair, Role, Side, Standing, decide};
 
 /// The schedule of trials is held in memory.
 const MOST_TRIALS: u64 = 10_000_000;
@@ -27,8 +28,9 @@ struct Batch {
 /// What the network made of a write.
 struct Outcome {
     net: NetChange,
-    /// For each of the older young items, then for each pair of the request.
-    recalled: Vec<bool>,
+    /// For each pair of the request.
+    learned: Vec<bool>,
+    lost: Vec<String>,
     errors: Vec<f32>,
 }
 
@@ -43,34 +45,22 @@ impl Memory {
         self.check_room(request, &edit)?;
         let taught = unsorted.as_ref().unwrap_or(&edit.added);
 
-        let table = &self.items.table;
-        let is_watched = request.epochs.is_none() && self.spec.has_weights();
-        let mut watched: Vec<usize> = self
-            .items
-            .survivors(&edit)
-            .take_while(|&slot| is_watched && is_young(table.pair(slot, clock).retention))
-            .collect();
-        watched.reverse();
-        let older = watched.iter().map(|&slot| table.pair(slot, clock));
-        let pairs: Vec<Pair> = older.chain((0..taught.len()).map(|row| taught.pair(row, clock))).collect();
+        let young = YoungItems::after(self, &edit);
+        let pairs: Vec<Pair> = (0..taught.len()).map(|row| taught.pair(row, clock)).collect();
         let outcome = match &self.net {
             Net::Learned(network) => {
-                self.train_learned(network, &batch, &edit, &pairs, request.epochs.map(|_| &trials[..]))
+                self.train_learned(network, &batch, &edit, &young, &pairs, request.epochs.map(|_| &trials[..]))
             }
-            Net::Derived(derived, _) => self.train_derived(derived, &edit, &pairs),
+            Net::Derived(derived, _) => self.train_derived(derived, &edit, &young, &pairs),
         };
-
-        let (still_recalled, learned) = outcome.recalled.split_at(watched.len());
-        let failing: Vec<usize> =
-            watched.iter().zip(still_recalled).filter(|(_, recalled)| !**recalled).map(|(&slot, _)| slot).collect();
         let reply = TrainReply {
             revision: self.revision + 1,
             trials: trials.len() as u64,
-            lost: self.recalled_now(&failing),
-            pairs: self.pair_outcomes(batch, taught, learned, clock),
+            lost: outcome.lost.clone(),
+            pairs: self.pair_outcomes(batch, taught, &outcome.learned, clock),
             errors: request.epochs.map(|_| outcome.errors),
         };
-        Ok((self.delta(edit, outcome.net), reply))
+        Ok((self.delta(edit, outcome.net).losing(outcome.lost), reply))
     }
 
     fn check_training(&self, request: &TrainRequest) -> Result<()> {
@@ -185,48 +175,35 @@ impl Memory {
         Ok(())
     }
 
-    /// `pairs` are the older young items, then the batch.
     fn train_learned(
         &self,
         network: &Bhm,
         batch: &Batch,
         edit: &Edit,
+        young: &YoungItems,
         pairs: &[Pair],
         schedule: Option<&[u32]>,
     ) -> Outcome {
-        let (older, new) = pairs.split_at(pairs.len() - batch.betas.len());
         let lesson = |row: usize| Lesson {
-            pair: new[row],
+            pair: pairs[row],
             beta: batch.betas[row],
             superseded: batch.superseded_by[row].is_some(),
         };
-        let lessons: Vec<Lesson> = (0..new.len()).map(lesson).collect();
-        let after = self.items.pairs_after(edit);
-        let Trained { mut update, verdicts, errors } = match schedule {
-            Some(schedule) => network.train_epochs(&lessons, schedule, self.needs_one_way(after.clone())),
-            None => self.teach(network, &lessons, older, after.clone(), false),
+        let lessons: Vec<Lesson> = (0..pairs.len()).map(lesson).collect();
+        let Trained { mut update, intact, verdicts, errors } = match schedule {
+            Some(schedule) => network.train_epochs(&lessons, schedule, young.one_way),
+            None => network.train(&self.course(&lessons, &young.pairs, young.one_way)),
         };
-        let unrehearsed = std::iter::repeat_n(None, pairs.len() - verdicts.len());
-        let recalled = decide(pairs, unrehearsed.chain(verdicts.iter().copied()), |doubtful| {
-            recalls(update.network(network), doubtful, after)
+        let learned = decide(pairs, verdicts.iter().copied(), |doubtful| {
+            update.network(network).recalls(doubtful, &is_among(self.spec.shape, self.items.pairs_after(edit)))
         });
+        let lost = young.lost_by(&mut update, network, &intact);
         update.prepare(network);
-        Outcome { net: NetChange::Learned(update), recalled, errors }
+        Outcome { net: NetChange::Learned(update), learned, lost, errors }
     }
 
-    fn needs_one_way<'a>(&self, newest_first: impl Iterator<Item = Pair<'a>>) -> bool {
-        needs_one_way(self.spec.shape, newest_first.take_while(|pair| is_young(pair.retention)))
-    }
-
-    /// The default training. `older` go oldest first; `all`, which are the pairs after the write, newest first.
-    pub(super) fn teach<'a>(
-        &self,
-        network: &Bhm,
-        lessons: &[Lesson],
-        older: &[Pair],
-        all: impl Iterator<Item = Pair<'a>>,
-        afresh: bool,
-    ) -> Trained {
+    /// The default training. `older` go oldest first.
+    pub(super) fn course<'a>(&self, lessons: &'a [Lesson], older: &'a [Pair], one_way: bool) -> Course<'a> {
         let size = self.spec.x.size;
         let fading = self.spec.beta < 1.0 || lessons.iter().any(|lesson| lesson.beta < 1.0);
         // More pairs than units cannot all be learned, so only the newest are pursued.
@@ -238,55 +215,25 @@ impl Memory {
         };
         let first_young = lessons.len() - lessons.iter().rev().take_while(&mut pursued).count();
         let rehearsed = older.len().min(if fading { room.min(size / 2) } else { room });
-        network.train(&Course {
+        Course {
             lessons,
             first_young,
             rehearsed: &older[older.len() - rehearsed..],
+            revives: false,
+            idle: 1.0,
             fading,
-            one_way: self.needs_one_way(all),
-            afresh,
+            one_way,
+            afresh: false,
             budget: self.limits.work,
-        })
-    }
-
-    fn train_derived(&self, derived: &Derived, edit: &Edit, pairs: &[Pair]) -> Outcome {
-        let after = self.items.pairs_after(edit);
-        let oldest_first = |count: usize| {
-            let mut pairs: Vec<Pair> = after.clone().take(count).collect();
-            pairs.reverse();
-            pairs
-        };
-        let only_adds = edit.removed.is_empty() && edit.clock == self.items.clock;
-        let extended = match &self.net {
-            Net::Derived(_, network) if only_adds => {
-                network.get().and_then(|network| network.extended(&oldest_first(edit.added.len())))
-            }
-            _ => None,
-        };
-        let network = extended.unwrap_or_else(|| {
-            derived.build(self.spec.shape, &oldest_first(if derived.has_weights() { usize::MAX } else { 0 }))
-        });
-        let recalled = recalls(&*network, pairs, after);
-        Outcome { net: NetChange::Derived(Some(network)), recalled, errors: Vec::new() }
-    }
-
-    /// The ids of those among `slots` that the network recalls before the write.
-    fn recalled_now(&self, slots: &[usize]) -> Vec<String> {
-        if slots.is_empty() {
-            return Vec::new();
         }
-        let pair = |slot: usize| self.items.table.pair(slot, self.items.clock);
-        let recalled = recalls(
-            self.network(),
-            &slots.iter().map(|&slot| pair(slot)).collect::<Vec<_>>(),
-            self.items.slots().map(pair),
-        );
-        slots
-            .iter()
-            .zip(recalled)
-            .filter(|(_, recalled)| *recalled)
-            .map(|(&slot, _)| self.items.table.entries[slot].id.to_string())
-            .collect()
+    }
+
+    fn train_derived(&self, derived: &Derived, edit: &Edit, young: &YoungItems, pairs: &[Pair]) -> Outcome {
+        let network = self.derive_after(derived, edit);
+        let learned =
+            young.standings_in(&*network, pairs).iter().map(|standing| *standing == Standing::INTACT).collect();
+        let lost = young.lost_in(&*network);
+        Outcome { net: NetChange::Derived(Some(network)), learned, lost, errors: Vec::new() }
     }
 
     fn pair_outcomes(&self, batch: Batch, table: &Table, recalled: &[bool], clock: f64) -> Vec<PairOutcome> {
@@ -306,16 +253,4 @@ impl Memory {
         };
         replaced.into_iter().enumerate().map(outcome).collect()
     }
-}
-
-/// Whether each pair's x recalls its y, in a network that holds `all`.
-fn recalls<'a>(network: &dyn Network, pairs: &[Pair], all: impl Iterator<Item = Pair<'a>> + Clone + Sync) -> Vec<bool> {
-    let shape = network.shape();
-    let sides = || shape.sides().iter().copied().filter(move |&side| shape.side(side).role == Role::Signs);
-    let stored: OnceLock<HashSet<Vec<u64>>> = OnceLock::new();
-    network.recalls(pairs, &|settled: &Settled| {
-        let words = |pair: Pair| sides().flat_map(|side| pair.side(side).words()).copied().collect();
-        let stored = stored.get_or_init(|| all.clone().map(words).collect());
-        stored.contains(&sides().flat_map(|side| settled.on(side)).copied().collect::<Vec<_>>())
-    })
 }

@@ -1,8 +1,9 @@
 //! Estimates of a request's work in multiply-adds, made before any of it is done.
 
+use super::items::is_young;
 use super::limits::product;
 use super::requests::RecallOptions;
-use super::{BatchRequest, Kind, Memory, Net, RecallRequest, TrainRequest, Value};
+use super::{BatchRequest, DecayRequest, Kind, Memory, Net, RecallRequest, TrainRequest, Value};
 use crate::models::Side;
 
 /// The cost of a step or trial, however small the layers.
@@ -47,9 +48,8 @@ impl Memory {
             Net::Learned(_) => {
                 // Passes after the first cannot be batched, so they run at a quarter of the speed.
                 let passes = 4 * self.spec.settings.iterations.unwrap_or(1) - 3;
-                let checked = if epochs.is_some() { pairs } else { items };
                 product([pairs, epochs.unwrap_or(USUAL_PRESENTATIONS), passes, step])
-                    .saturating_add(product([checked + 2, step]))
+                    .saturating_add(product([items + 2, step]))
             }
             Net::Derived(derived, _) if derived.has_weights() => product([items, step, USUAL_STEPS]),
             Net::Derived(..) => product([pairs, OVERHEAD]),
@@ -64,6 +64,24 @@ impl Memory {
         self.teaching_work(request.pairs.len(), self.len(), request.epochs)
             .saturating_add(encoding)
             .saturating_add(reading)
+    }
+
+    /// An estimate, for choosing where to run the request. The items that stay young are checked afterwards.
+    pub fn decay_work(&self, request: &DecayRequest) -> u64 {
+        let (items, fade) = (&self.items, self.fade_of(request));
+        let is_checked = fade < 0.0 && self.spec.has_weights();
+        let stays_young =
+            |&slot: &usize| is_checked && is_young((items.table.stamps[slot] - items.clock + fade).exp2());
+        let (young, step) = (items.slots().rev().take_while(stays_young).count(), self.step_work(self.len()));
+        match &self.net {
+            _ if young == 0 => 0,
+            // Checked before and after, and rehearsed in between.
+            Net::Learned(network) if network.recalls_grey(false) => {
+                self.teaching_work(young, 0, None).saturating_add(product([young, 2 * USUAL_STEPS, step]))
+            }
+            Net::Learned(_) => self.teaching_work(0, young, None),
+            Net::Derived(..) => self.teaching_work(0, self.len(), None),
+        }
     }
 
     pub(super) fn forget_work(&self) -> u64 {

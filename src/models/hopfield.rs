@@ -8,7 +8,9 @@ use rand::seq::SliceRandom;
 
 use super::coupling::Coupling;
 use super::dynamics::{MOST_STEPS, Run, iterate};
-use super::{Dynamics, Network, Pair, Recall, Settled, Shape, Side, Stored, in_blocks, precise_dot, strength};
+use super::{
+    Dynamics, Network, Pair, Recall, Settled, Shape, Side, Standing, Stored, in_blocks, precise_dot, strength,
+};
 use crate::linalg::{Few, Job, Matrix, Pick, Row, bit, dot, fold_pairs, map_pairs, vectorized, zeros};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -179,6 +181,12 @@ impl Hopfield {
         )
     }
 
+    /// A pattern's strength, from its Ws − θ, which this overwrites.
+    fn strength_from(&self, pattern: &[f32], fields: &mut [f32]) -> f32 {
+        map_pairs(fields, &self.settings.bias, |field, bias| field + bias);
+        strength(fields, self.gain(), &self.activities(pattern))
+    }
+
     /// Gives each run the fields of its state.
     fn measure<'a, 'cue: 'a>(&self, runs: impl Iterator<Item = &'a mut Run<'cue, Vec<f32>>>) {
         let job = |run: &'a mut Run<Vec<f32>>| -> Job {
@@ -269,8 +277,7 @@ impl Network for Hopfield {
     fn strength(&self, stored: &Stored, slot: usize) -> f32 {
         let (pattern, mut fields) = (stored.x.row(slot).to_vec(), zeros(self.shape.x.count));
         self.fields(&mut [(&mut fields, &pattern)]);
-        map_pairs(&mut fields, &self.settings.bias, |field, bias| field + bias);
-        strength(&fields, self.gain(), &self.activities(&pattern))
+        self.strength_from(&pattern, &mut fields)
     }
 
     fn weights(&self) -> Option<(Matrix, Option<Matrix>)> {
@@ -280,12 +287,15 @@ impl Network for Hopfield {
     }
 
     /// Energy only falls, so a pattern that is left is never regained.
-    fn recalls(&self, pairs: &[Pair], _: &(dyn Fn(&Settled) -> bool + Sync)) -> Vec<bool> {
+    fn standings(&self, pairs: &[Pair], _: &(dyn Fn(&Settled) -> bool + Sync)) -> Vec<Standing> {
         in_blocks(pairs, self.shape.area().min(2 * pairs.len() * self.shape.x.count), |pairs| {
             let states = Row::stack(self.shape.x.count, pairs.iter().map(|pair| pair.x));
             let mut fields = Matrix::zeros(pairs.len(), self.shape.x.count);
             self.fields(&mut fields.jobs(&states));
-            states.iter().zip(fields.iter()).map(|(state, fields)| self.is_fixed(state, fields)).collect()
+            let standing = |(state, fields): (&[f32], &mut [f32])| {
+                Standing::new(self.is_fixed(state, fields), self.strength_from(state, fields))
+            };
+            states.iter().zip(fields.iter_mut()).map(standing).collect()
         })
     }
 

@@ -2,9 +2,7 @@
 
 use super::coupling::Coupling;
 use super::dynamics::{MOST_STEPS, Run, iterate, sign_or_keep};
-use super::{
-    Network, Pair, Recall, Settled, Shape, Side, Stored, decide, in_blocks, precise_dot, recalls_by_settling, strength,
-};
+use super::{Network, Pair, Recall, Settled, Shape, Side, Standing, Stored, decide, in_blocks, precise_dot, strength};
 use crate::linalg::{Few, Job, Matrix, Row, fold_pairs, padded, vectorized, zeros};
 
 pub struct Kosko {
@@ -79,11 +77,11 @@ impl Network for Kosko {
     }
 
     /// A pair that is a fixed point is recalled. Only the others need the dynamics.
-    fn recalls(&self, pairs: &[Pair], is_stored: &(dyn Fn(&Settled) -> bool + Sync)) -> Vec<bool> {
-        let is_fixed = in_blocks(pairs, self.shape.area().min(2 * pairs.len() * self.shape.x.count), |pairs| {
+    fn standings(&self, pairs: &[Pair], is_stored: &(dyn Fn(&Settled) -> bool + Sync)) -> Vec<Standing> {
+        let mut standings = in_blocks(pairs, self.shape.area().min(2 * pairs.len() * self.shape.x.count), |pairs| {
             let states = [Side::X, Side::Y]
                 .map(|side| Row::stack(self.shape.side(side).count, pairs.iter().map(|pair| pair.side(side))));
-            let mut is_fixed = vec![true; pairs.len()];
+            let mut standings = vec![Standing::INTACT; pairs.len()];
             for &side in self.shape.sides() {
                 let (targets, tie) = (&states[side.other() as usize], self.tie(side));
                 let mut fields = Matrix::zeros(pairs.len(), targets.columns());
@@ -94,19 +92,22 @@ impl Network for Kosko {
                     #[inline(always)]
                     || {
                         for pair in 0..pairs.len() {
-                            is_fixed[pair] &= fold_pairs(fields.row(pair), targets.row(pair), is_weak) == 0;
+                            standings[pair].recalled &= fold_pairs(fields.row(pair), targets.row(pair), is_weak) == 0;
                         }
                     },
                 );
+                if side == Side::X {
+                    for (standing, (fields, y)) in standings.iter_mut().zip(fields.iter().zip(targets.iter())) {
+                        *standing = Standing::new(standing.recalled, strength(fields, self.shape.x.count as f32, y));
+                    }
+                }
             }
-            is_fixed
+            standings
         });
-        if !is_fixed.contains(&false) {
-            return is_fixed;
-        }
-        decide(pairs, is_fixed.iter().map(|is_fixed| is_fixed.then_some(true)), |doubtful| {
-            recalls_by_settling(self, doubtful, is_stored)
-        })
+        let fixed = standings.iter().map(|standing| standing.recalled.then_some(true));
+        let recalled = decide(pairs, fixed, |doubtful| self.recalls(doubtful, is_stored));
+        standings.iter_mut().zip(recalled).for_each(|(standing, recalled)| standing.recalled = recalled);
+        standings
     }
 
     fn weights(&self) -> Option<(Matrix, Option<Matrix>)> {

@@ -113,6 +113,25 @@ impl<'a> Stored<'a> {
     }
 }
 
+/// How well a network still serves one pair.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Standing {
+    /// Its x recalls its y on the default dynamics.
+    pub recalled: bool,
+    /// It has the strength that a match needs.
+    pub held: bool,
+    /// Its y recalls the grey levels of its x. Always so where x has none.
+    pub grey_returns: bool,
+}
+
+impl Standing {
+    pub const INTACT: Self = Self { recalled: true, held: true, grey_returns: true };
+
+    fn new(recalled: bool, strength: f32) -> Self {
+        Self { recalled, held: strength > LEAST_STRENGTH, ..Self::INTACT }
+    }
+}
+
 pub trait Network: Send + Sync {
     fn shape(&self) -> Shape;
 
@@ -126,7 +145,12 @@ pub trait Network: Send + Sync {
 
     /// Whether each pair's own x recalls its y on the default dynamics.
     fn recalls(&self, pairs: &[Pair], is_stored: &(dyn Fn(&Settled) -> bool + Sync)) -> Vec<bool> {
-        recalls_by_settling(self, pairs, is_stored)
+        recalls_by_settling(self, Side::X, pairs, is_stored)
+    }
+
+    /// Each pair's standing. A network in which a pair's strength can fail must say more than this default.
+    fn standings(&self, pairs: &[Pair], is_stored: &(dyn Fn(&Settled) -> bool + Sync)) -> Vec<Standing> {
+        self.recalls(pairs, is_stored).into_iter().map(|recalled| Standing { recalled, ..Standing::INTACT }).collect()
     }
 
     /// This network with more pairs, if that gives the same bits as deriving it anew, for less work.
@@ -182,25 +206,28 @@ impl Derived {
     }
 }
 
+/// Whether each pair's `cued` side recalls its other side.
 fn recalls_by_settling<N: Network + ?Sized>(
     network: &N,
+    cued: Side,
     pairs: &[Pair],
     is_stored: &(dyn Fn(&Settled) -> bool + Sync),
 ) -> Vec<bool> {
     let shape = network.shape();
-    let target = *shape.sides().last().expect("a network has a side");
+    let target = if shape.y.is_some() { cued.other() } else { cued };
     in_blocks(pairs, shape.area(), |pairs| {
-        let probes: Vec<Probe> = pairs.iter().map(|pair| Probe::new(pair.x.to_vec(), shape.x.count)).collect();
+        let probe = |pair: &Pair| Probe::new(pair.side(cued).to_vec(), shape.side(cued).count);
+        let probes: Vec<Probe> = pairs.iter().map(probe).collect();
         let cues: Vec<Cue> = probes.iter().map(Cue::plain).collect();
         let options = Options::default();
         let recall = Recall {
-            side: Side::X,
+            side: cued,
             cues: &cues,
             options: &options,
             stored: None,
             is_stored: &|_, settled| is_stored(settled),
         };
-        let agrees = |(settled, pair): (&Settled, &Pair)| match pair.y {
+        let agrees = |(settled, pair): (&Settled, &Pair)| match pair.side(target) {
             Row::Bits { words, .. } => settled.on(target) == words,
             Row::Floats(levels) => largest_gap(settled.state(target), levels) <= GREY_TOLERANCE,
         };
@@ -209,15 +236,15 @@ fn recalls_by_settling<N: Network + ?Sized>(
 }
 
 /// Fills in the missing verdicts on `pairs` with one call of `test`.
-pub fn decide(
+pub fn decide<T>(
     pairs: &[Pair],
-    verdicts: impl Iterator<Item = Option<bool>> + Clone,
-    test: impl FnOnce(&[Pair]) -> Vec<bool>,
-) -> Vec<bool> {
+    verdicts: impl Iterator<Item = Option<T>> + Clone,
+    test: impl FnOnce(&[Pair]) -> Vec<T>,
+) -> Vec<T> {
     let doubtful = pairs.iter().zip(verdicts.clone()).filter(|(_, verdict)| verdict.is_none());
     let doubtful: Vec<Pair> = doubtful.map(|(&pair, _)| pair).collect();
     let mut tested = if doubtful.is_empty() { Vec::new() } else { test(&doubtful) }.into_iter();
-    verdicts.map(|verdict| verdict.or_else(|| tested.next()) == Some(true)).collect()
+    verdicts.map(|verdict| verdict.or_else(|| tested.next()).expect("each doubtful pair was tested")).collect()
 }
 
 /// Maps blocks that are large enough for matrix products, on all cores if the work is worth it.

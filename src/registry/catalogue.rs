@@ -41,7 +41,7 @@ impl Registry {
         key: Option<Idempotency>,
     ) -> Result<Outcome<Created>, Error> {
         name.map(check_name).transpose()?;
-        let memory = Memory::new(settings, self.0.limits)?;
+        let memory = Memory::new(settings, self.0.limits);
         let key = key.map(|key| key.within(&name_scope(name.unwrap_or_default())));
         let name = name.map_or_else(|| Uuid::new_v4().to_string(), String::from);
         self.add(name, memory, true, key).await
@@ -56,17 +56,27 @@ impl Registry {
     ) -> Result<Outcome<Created>, Error> {
         check_name(name)?;
         let (limits, work) = (self.0.limits, snapshot.len() as u64 * IMPORT_WORK_PER_BYTE);
-        let memory = self.run(work, move || Memory::from_snapshot(&snapshot, limits)).await??;
+        let memory = self.run(work, move || Memory::from_snapshot(&snapshot, limits)).await?;
         self.add(name.into(), memory, false, key.map(|key| key.within(&name_scope(name)))).await
     }
 
     async fn add(
         &self,
         name: String,
-        memory: Memory,
+        memory: Result<Memory, crate::Error>,
         accept_same: bool,
         key: Option<Idempotency>,
     ) -> Result<Outcome<Created>, Error> {
+        let memory = match memory {
+            Ok(memory) => memory,
+            // The first request may have come before the limits were lowered.
+            Err(refusal) => {
+                return match self.replay(key.as_ref()).await {
+                    Ok(Some(first)) => Ok(first),
+                    _ => Err(refusal.into()),
+                };
+            }
+        };
         let (registry, ticket) = (self.clone(), self.0.queue.admit(memory.bytes() as u64)?);
         let adding = async move { registry.add_to_store(name, memory, accept_same, key).await };
         self.outlive_client(async move { ticket.run(adding).await }).await
@@ -90,11 +100,15 @@ impl Registry {
                     self.remove(&name, entry.head, Action::Expire, None).await?;
                 }
                 Some(entry) => {
-                    let info = describe(entry)?;
+                    let (head, info) = (entry.head.clone(), describe(entry)?);
                     if !(accept_same && info.settings.same_as(settings)) {
                         return Err(Error::Exists(name));
                     }
-                    return Ok(Outcome { reply: Created { info, new: false }, replayed: false });
+                    let reply = Created { info, new: false };
+                    if self.confirm(&name, head, key.as_ref().map(|key| key.receipt(&reply))).await {
+                        return Ok(Outcome { reply, replayed: false });
+                    }
+                    continue;
                 }
                 None => {}
             }
@@ -122,6 +136,20 @@ impl Registry {
             }
         }
         Err(Error::contended(&name))
+    }
+
+    /// Keeps the reply to a create that found its memory there, lest a repeat bring the memory back once it is
+    /// deleted. Returns false if another writer came first.
+    async fn confirm(&self, name: &str, head: Head, receipt: Option<Receipt>) -> bool {
+        if receipt.is_none() {
+            return true;
+        }
+        let commit = Commit { name: name.into(), head, action: Action::Confirm, record: Vec::new(), receipt };
+        // Clients open a memory by creating it, which must still work on a full disk.
+        self.commit(commit, None)
+            .await
+            .inspect_err(|error| tracing::warn!(%error, "a key was not kept"))
+            .unwrap_or(true)
     }
 
     pub async fn info(&self, name: &str) -> Result<MemoryInfo, Error> {

@@ -24,7 +24,7 @@ impl Registry {
         }
     }
 
-    async fn live_head(&self, name: &str) -> Result<Head, Error> {
+    pub(super) async fn live_head(&self, name: &str) -> Result<Head, Error> {
         check_name(name)?;
         let head = self.0.store.head(name).await.map_err(Error::in_memory(name))?;
         head.filter(|head| !head.has_expired()).ok_or_else(|| Error::NotFound(name.into()))

@@ -24,7 +24,8 @@ impl Registry {
     }
 
     pub async fn decay(&self, name: &str, request: DecayRequest, key: Key) -> Result<Outcome<Written>, Error> {
-        self.write(name, key, request, one_pass, |memory, request| memory.plan_decay(request).map(with_reply)).await
+        let work = |memory: &Memory, request: &_| one_pass(memory, request).saturating_add(memory.decay_work(request));
+        self.write(name, key, request, work, |memory, request| memory.plan_decay(request).map(with_reply)).await
     }
 
     pub async fn reset(&self, name: &str, key: Key) -> Result<Outcome<Written>, Error> {
@@ -39,8 +40,21 @@ impl Registry {
 
     /// Trains `into` on the items of `name`, oldest first.
     pub async fn consolidate(&self, name: &str, into: &str, key: Key) -> Result<Outcome<TrainReply>, Error> {
-        let request = self.read(name, (), one_pass, |memory, ()| Ok(memory.as_training())).await?;
-        self.train(into, request, key).await
+        match self.read(name, (), one_pass, |memory, ()| Ok(memory.as_training())).await {
+            Ok(request) => self.train(into, request, key).await,
+            Err(error) => self.replay_in(into, key).await?.ok_or(error),
+        }
+    }
+
+    /// The first reply to a write that this memory has had, or is in the middle of.
+    async fn replay_in<R: DeserializeOwned>(&self, name: &str, key: Key) -> Result<Option<Outcome<R>>, Error> {
+        let Some(key) = key else { return Ok(None) };
+        let _writing = self.0.writing.lock(name).await;
+        match self.live_head(name).await {
+            Ok(head) => self.replay(Some(&key.within(&head.uid))).await,
+            Err(Error::NotFound(_) | Error::InvalidName(_)) => Ok(None),
+            Err(error) => Err(error),
+        }
     }
 
     async fn write<I: Send + Sync + 'static, R: Serialize + DeserializeOwned + Send + 'static>(
@@ -157,7 +171,7 @@ impl Step {
         turn: Option<Turn>,
     ) -> Result<Option<usize>, Error> {
         let Self { registry, name, loaded } = self;
-        let Written { revision, items } = change.written();
+        let Written { revision, items, .. } = change.written();
         let memory = loaded.memory.read().await;
         let head = head_after_write(loaded.uid.clone(), &memory, revision);
         let expires_at = head.expires_at;

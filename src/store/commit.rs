@@ -12,7 +12,7 @@ pub struct Commit<'a> {
     /// The memory's head once this is committed.
     pub head: Head,
     pub action: Action,
-    /// The record for `head.revision`, in parts. `Delete` and `Expire` have none.
+    /// The record for `head.revision`, in parts. `Confirm`, `Delete` and `Expire` have none.
     pub record: Vec<Cow<'a, [u8]>>,
     pub receipt: Option<Receipt>,
 }
@@ -32,6 +32,8 @@ pub enum Action {
     },
     /// Replaces the records up to `head.revision` by a snapshot.
     Compact,
+    /// Keeps a receipt if the memory is still there, and changes nothing else.
+    Confirm,
     Delete,
     /// Deletes a memory if its time is up.
     Expire,
@@ -61,7 +63,9 @@ impl Commit<'_> {
         Some(match &self.action {
             Action::Advance { .. } => return None,
             Action::Create { settings, items } => Entry::new(&self.name, &self.head, *items, settings).insert(),
-            Action::Compact => on_row("UPDATE recency_memories SET items = items WHERE name = $1 AND uid = $2"),
+            Action::Compact | Action::Confirm => {
+                on_row("UPDATE recency_memories SET items = items WHERE name = $1 AND uid = $2")
+            }
             Action::Delete => on_row("DELETE FROM recency_memories WHERE name = $1 AND uid = $2"),
             Action::Expire => {
                 on_row("DELETE FROM recency_memories WHERE name = $1 AND uid = $2 AND expires_at <= $3").bind(now())
@@ -75,7 +79,7 @@ impl Commit<'_> {
             delete.bind(self.head.uid.as_str()).bind(revision)
         };
         match self.action {
-            Action::Create { .. } | Action::Advance { whole: false, .. } => Ok(()),
+            Action::Create { .. } | Action::Confirm | Action::Advance { whole: false, .. } => Ok(()),
             // With nothing to drop, a later snapshot exists, and this one could revive what that erased.
             Action::Compact => change_some(lease, up_to(self.head.revision.cast_signed())).await,
             _ => lease.execute(up_to(i64::MAX)).await.map(drop),

@@ -177,3 +177,12 @@ def test_a_huge_matrix_is_not_fetched(app):
     app.open_new({"model": "hopfield", "x": 2000})
     app.press("Weights", "tab")
     expect(app.page.get_by_text("4,000,000 weights is too large")).to_be_visible()
+
+
+def test_forgetting_says_which_other_items_it_cost(app):
+    # One pattern alone gives fields of 7, so at this bias a needs the help of b.
+    settings = {"model": "hopfield", "x": 8, "bias": [8] * 7 + [-2]}
+    app.open_new(settings, [{"id": "a", "x": [1] * 8}, {"id": "b", "x": [1] * 7 + [-1]}])
+    app.press("Forget b")
+    app.press("Forget")
+    expect(app.page.get_by_role("region", name="Items").get_by_role("status")).to_contain_text("unrecallable: a")

@@ -84,8 +84,25 @@ def test_mistakes_are_not_sent(client, rooms, patterns):
 def test_an_id_is_any_text(rooms, id):
     rooms.train([{"x": "kettle", "y": "kitchen", "id": id}, {"x": "ladder", "y": "shed", "id": "other"}])
     assert rooms.item(id).y == "kitchen"
-    rooms.forget(id)
+    assert rooms.forget(id) == []
     assert [item.id for item in rooms.items()] == ["other"]
+
+
+def test_each_write_says_what_it_cost(client):
+    # One pattern alone gives fields of 7, so at this bias a needs the help of b.
+    a, b = [1] * 8, [1] * 7 + [-1]
+    leaning = client.create(model="hopfield", x=8, bias=[8] * 7 + [-2])
+    leaning.train([{"id": "a", "x": a}, {"id": "b", "x": b}])
+    assert leaning.decay(1, beta=0.99).lost == []
+    assert leaning.forget("b") == ["a"]
+
+    fading = client.create(model="hopfield", x=8, bias=5)
+    assert fading.remember(a, id="a").lost == []
+    assert fading.decay(1, beta=0.6).lost == ["a"]
+
+    opposed = client.create(x=8, y=8)
+    opposed.remember(a, a, id="a")
+    assert opposed.remember([-1] * 8, b).lost == ["a"]
 
 
 def test_a_memorys_life(client, rooms):

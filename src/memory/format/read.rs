@@ -17,10 +17,21 @@ use crate::memory::{Change, Limits, Memory, Net};
 use crate::models::Shape;
 use crate::models::bhm::{self, Bhm, Update};
 
-/// No training reaches this, and below it no activation can overflow.
-const LARGEST_WEIGHT: f32 = 1e20;
-/// Counters stay exact in every JSON reader, and in a database's signed integers.
-const LARGEST_COUNTER: u64 = 1 << 53;
+/// The largest numbers that a file may hold.
+#[derive(Clone, Copy)]
+struct Bounds {
+    counter: u64,
+    clock: f64,
+    weight: f32,
+}
+
+impl Bounds {
+    /// More than any memory reaches by itself. Counters stay exact in every JSON reader for 2⁵² more writes.
+    const IMPORTED: Self = Self { counter: 1 << 52, clock: 1e10, weight: 1e19 };
+    /// So far beyond those that no writes lead from the one to the other. Counters still fit a database's signed
+    /// integers, and no activation can overflow.
+    const STORED: Self = Self { counter: 1 << 62, clock: 1e15, weight: 1e20 };
+}
 
 fn damaged(detail: impl Display) -> Error {
     let detail: String = detail.to_string().chars().take(400).collect();
@@ -36,10 +47,11 @@ struct File<'a> {
     manifest: Manifest<'static>,
     tensors: Metadata,
     data: &'a [u8],
+    bounds: Bounds,
 }
 
 impl<'a> File<'a> {
-    fn open(bytes: &'a [u8]) -> Result<Self> {
+    fn open(bytes: &'a [u8], bounds: Bounds) -> Result<Self> {
         /// Room for settings with a bias for each unit of the largest layer.
         const LONGEST_HEADER: u64 = 32 << 20;
         #[derive(Deserialize)]
@@ -61,10 +73,18 @@ impl<'a> File<'a> {
             return Err(Error::new(ErrorKind::InvalidSnapshot, detail));
         }
         let manifest: Manifest = serde_json::from_str(manifest).map_err(damaged)?;
-        if manifest.revision.max(manifest.next_serial) > LARGEST_COUNTER || !(0.0..1e12).contains(&manifest.clock) {
-            return Err(damaged("its revision, serial or clock is out of range"));
+        for (name, counter) in [("revision", manifest.revision), ("next_serial", manifest.next_serial)] {
+            if counter > bounds.counter {
+                return Err(damaged(format!("its `{name}` is {counter}, but must be at most {}", bounds.counter)));
+            }
         }
-        Ok(Self { manifest, tensors, data: &bytes[8 + header..] })
+        if !(0.0..=bounds.clock).contains(&manifest.clock) {
+            return Err(damaged(format!(
+                "its `clock` is {:?}, but must be from 0 to {:e}",
+                manifest.clock, bounds.clock
+            )));
+        }
+        Ok(Self { manifest, tensors, data: &bytes[8 + header..], bounds })
     }
 
     /// A tensor's bytes and its number of rows. `columns` is `None` for a vector.
@@ -90,7 +110,7 @@ impl<'a> File<'a> {
         let mut matrix = Matrix::zeros(found, columns);
         for (row, bytes) in matrix.iter_mut().zip(bytes.chunks_exact(4 * columns)) {
             bytemuck::cast_slice_mut(&mut row[..columns]).copy_from_slice(bytes);
-            if !row.iter().fold(true, |all, weight| all & (weight.abs() <= LARGEST_WEIGHT)) {
+            if !row.iter().fold(true, |all, weight| all & (weight.abs() <= self.bounds.weight)) {
                 return Err(damaged(format!("the tensor `{name}` holds a value that is not finite, or too large")));
             }
         }
@@ -152,9 +172,22 @@ impl<'a> File<'a> {
         Ok(layer.write_signs(&pack_pairs(bytes, bytes, |cell, _| cell == 1), notation))
     }
 
+    /// Only its position ties a row to a line, so one too many or too few would give items each other's patterns.
+    fn check_rows(&self, lines: usize) -> Result<()> {
+        for name in ["x", "y"] {
+            let rows = self.tensors.info(name).and_then(|info| info.shape.first());
+            if let Some(rows) = rows.filter(|&&rows| rows != lines) {
+                return Err(damaged(format!("`items` has {lines} lines, but the tensor `{name}` has {rows} rows")));
+            }
+        }
+        Ok(())
+    }
+
     fn items(&self, spec: &Spec, limits: &Limits) -> Result<Table> {
         let lines = self.lines("items")?;
-        limits.check_size(lines.clone().count(), 0)?;
+        let count = lines.clone().count();
+        limits.check_size(count, 0)?;
+        self.check_rows(count)?;
         let (mut table, mut index, mut bytes) = (Table::new(spec), Index::default(), spec.weight_bytes());
         let Manifest { clock, next_serial, .. } = self.manifest;
         for (row, line) in lines.enumerate() {
@@ -201,7 +234,7 @@ impl<'a> File<'a> {
 impl Memory {
     /// Opens a snapshot, which must be within the limits.
     pub fn from_snapshot(bytes: &[u8], limits: Limits) -> Result<Self> {
-        let memory = File::open(bytes)?.memory(&limits, limits)?;
+        let memory = File::open(bytes, Bounds::IMPORTED)?.memory(&limits, limits)?;
         if matches!(memory.net, Net::Derived(..)) {
             limits.check_work(memory.forget_work(), "its weights take that much to work out")?;
         }
@@ -210,12 +243,12 @@ impl Memory {
 
     /// Opens a snapshot from one's own store, even if the limits have since been lowered.
     pub fn restore(bytes: &[u8], limits: Limits) -> Result<Self> {
-        File::open(bytes)?.memory(&Limits::NONE, limits)
+        File::open(bytes, Bounds::STORED)?.memory(&Limits::NONE, limits)
     }
 
     /// Reads the change that leads from this revision to the next.
     pub fn decode_change(&self, bytes: &[u8]) -> Result<Change> {
-        let file = File::open(bytes)?;
+        let file = File::open(bytes, Bounds::STORED)?;
         let Manifest { revision, clock, next_serial, .. } = file.manifest;
         if revision != self.revision + 1 {
             return Err(damaged(format!("it is for revision {revision}, but the next is {}", self.revision + 1)));

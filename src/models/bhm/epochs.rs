@@ -84,6 +84,6 @@ impl Bhm {
         learner.catch_up();
         let verdicts =
             (0..lessons.len()).map(|pair| if tracked { learner.verdict(pair, one_way) } else { None }).collect();
-        Trained { update: learner.finish(one_way), verdicts, errors }
+        Trained { update: learner.finish(one_way), intact: Vec::new(), verdicts, errors }
     }
 }

@@ -14,7 +14,8 @@ use std::sync::OnceLock;
 pub use rehearsal::{Course, needs_one_way};
 
 use super::{
-    LEAST_STRENGTH, Network, Pair, Recall, Role, Settled, Shape, Side, Stored, in_blocks, recalls_by_settling, strength,
+    LEAST_STRENGTH, Network, Pair, Recall, Role, Settled, Shape, Side, Standing, Stored, in_blocks,
+    recalls_by_settling, strength,
 };
 use crate::linalg::{Few, LowRank, Matrix, Products, Row};
 
@@ -78,7 +79,9 @@ pub struct Update {
 /// What a course of training found out about each of its pairs.
 pub struct Trained {
     pub update: Update,
-    /// Whether a pair's x recalls its y, where the activations alone settle that.
+    /// For each rehearsed pair, whether its activations alone show that it has lost nothing.
+    pub intact: Vec<bool>,
+    /// For each lesson, whether its x recalls its y, where the activations alone settle that.
     pub verdicts: Vec<Option<bool>>,
     /// Each epoch's mean squared error.
     pub errors: Vec<f32>,
@@ -138,6 +141,11 @@ impl Bhm {
         self.one_way
     }
 
+    /// Whether a direction that is trained ends on grey levels, which fading dims. Signs survive any scaling.
+    pub fn recalls_grey(&self, one_way: bool) -> bool {
+        self.shape.side(Side::Y).role == Role::Grey || (self.shape.x.role == Role::Grey && !one_way)
+    }
+
     /// The update of trials in which nothing is presented.
     pub fn decay(&self, factor: f64) -> Update {
         let nothing =
@@ -169,6 +177,18 @@ impl Bhm {
         }
     }
 
+    fn strengths(&self, pairs: &[Pair]) -> Vec<f32> {
+        in_blocks(pairs, self.shape.area(), |pairs| {
+            let activations =
+                Row::stack(self.shape.x.count, pairs.iter().map(|pair| pair.x)).times(self.matrix(Side::X));
+            activations
+                .iter()
+                .zip(pairs)
+                .map(|(activation, pair)| strength(activation, 1.0, &pair.y.to_vec()))
+                .collect()
+        })
+    }
+
     /// The matrix that leads away from `side`.
     fn matrix(&self, side: Side) -> &Matrix {
         let zeros = || self.shape.legs().map(|(inputs, outputs)| Matrix::zeros(inputs, outputs)).collect();
@@ -196,16 +216,22 @@ impl Network for Bhm {
 
     fn recalls(&self, pairs: &[Pair], is_stored: &(dyn Fn(&Settled) -> bool + Sync)) -> Vec<bool> {
         if self.shape.side(Side::Y).role != Role::Code {
-            return recalls_by_settling(self, pairs, is_stored);
+            return recalls_by_settling(self, Side::X, pairs, is_stored);
         }
-        in_blocks(pairs, self.shape.area(), |pairs| {
-            let activations =
-                Row::stack(self.shape.x.count, pairs.iter().map(|pair| pair.x)).times(self.matrix(Side::X));
-            activations
-                .iter()
-                .zip(pairs)
-                .map(|(activation, pair)| strength(activation, 1.0, &pair.y.to_vec()) > LEAST_STRENGTH)
-                .collect()
-        })
+        self.strengths(pairs).into_iter().map(|strength| strength > LEAST_STRENGTH).collect()
+    }
+
+    fn standings(&self, pairs: &[Pair], is_stored: &(dyn Fn(&Settled) -> bool + Sync)) -> Vec<Standing> {
+        let recalled = self.recalls(pairs, is_stored).into_iter();
+        let mut standings: Vec<Standing> = if self.shape.side(Side::Y).role == Role::Code {
+            recalled.map(|held| Standing { recalled: held, held, ..Standing::INTACT }).collect()
+        } else {
+            recalled.zip(self.strengths(pairs)).map(|(recalled, strength)| Standing::new(recalled, strength)).collect()
+        };
+        if self.shape.y.is_some() && self.shape.x.role == Role::Grey {
+            let returns = recalls_by_settling(self, Side::Y, pairs, is_stored);
+            standings.iter_mut().zip(returns).for_each(|(standing, returns)| standing.grey_returns = returns);
+        }
+        standings
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::trial::{FORWARD, Learner};
-use super::{Bhm, Lesson, Trained};
+use super::{Bhm, Lesson, Trained, Update};
 use crate::models::{Pair, Role, Shape, Side};
 
 /// The signed activation that every unit must reach. Decay keeps weights from full strength, so
@@ -32,6 +32,10 @@ pub struct Course<'a> {
     pub first_young: usize,
     /// Older pairs to keep alive, oldest first, at the retention that they will end with.
     pub rehearsed: &'a [Pair<'a>],
+    /// Whether those that do not come back at the start are to be won back too.
+    pub revives: bool,
+    /// What idle trials multiply the weights by, between the lessons' own trials and the rehearsal.
+    pub idle: f64,
     pub fading: bool,
     pub one_way: bool,
     /// Start from zero weights.
@@ -123,7 +127,31 @@ impl Rehearsal<'_> {
 }
 
 impl Bhm {
-    /// The verdicts are for the rehearsed pairs, then for the lessons.
+    /// Scales the weights and does nothing else. `watched` are the pairs to report on.
+    pub fn fade(&self, factor: f64, watched: &[Pair]) -> Trained {
+        let mut learner = Learner::new(self, false);
+        learner.track(watched.iter().copied());
+        learner.decay(factor);
+        let intact = (0..watched.len()).map(|pair| learner.is_intact(pair, self.one_way)).collect();
+        Trained { update: learner.finish(self.one_way), intact, verdicts: Vec::new(), errors: Vec::new() }
+    }
+
+    /// Scales the weights, and then rehearses `pairs` until they come back.
+    pub fn restore(&self, factor: f64, pairs: &[Pair], one_way: bool, budget: u64) -> Update {
+        let course = Course {
+            lessons: &[],
+            first_young: 0,
+            rehearsed: pairs,
+            revives: true,
+            idle: factor,
+            fading: true,
+            one_way,
+            afresh: false,
+            budget,
+        };
+        self.train(&course).update
+    }
+
     pub fn train(&self, course: &Course) -> Trained {
         let mut learner = Learner::new(self, course.afresh);
         let (passing, young) = course.lessons.split_at(course.first_young);
@@ -149,6 +177,7 @@ impl Bhm {
                 next += 1;
             }
         }
+        learner.decay(course.idle);
         let has_grey = learner.legs().any(|leg| learner.role(leg) == Role::Grey);
         let units = self.shape.x.count + self.shape.side(Side::Y).count;
         let work_each = (2 * self.shape.area() * self.settings.iterations + 2 * pairs.len() * units + 2000) as u64;
@@ -163,11 +192,11 @@ impl Bhm {
         learner.catch_up();
         let spoiled_by_return = |pair| learner.margin(pair, FORWARD) > 0.0 && learner.margin(pair, 1) <= 0.0;
         let one_way = course.one_way || (self.has_return_trip() && (0..pairs.len()).any(spoiled_by_return));
-        let mut tracked = (0..pairs.len()).map(|pair| learner.verdict(pair, one_way));
-        let mut verdicts: Vec<Option<bool>> = tracked.by_ref().take(course.rehearsed.len()).collect();
-        verdicts.extend(passing.iter().map(|_| None));
+        let intact = (0..course.rehearsed.len()).map(|pair| learner.is_intact(pair, one_way)).collect();
+        let mut tracked = (course.rehearsed.len()..pairs.len()).map(|pair| learner.verdict(pair, one_way));
+        let mut verdicts = vec![None; passing.len()];
         verdicts.extend(young.iter().map(|lesson| if lesson.superseded { None } else { tracked.next().flatten() }));
-        Trained { update: learner.finish(one_way), verdicts, errors: Vec::new() }
+        Trained { update: learner.finish(one_way), intact, verdicts, errors: Vec::new() }
     }
 
     /// Whether any recall uses V.
@@ -184,8 +213,8 @@ impl Bhm {
             let is_old = pair < course.rehearsed.len();
             for leg in legs.clone() {
                 let role = learner.role(leg);
-                // A pair that was already lost is not this write's to save. Grey levels are, as decay alone dims them.
-                let may_be_new = role == Role::Grey || (leg != FORWARD && self.one_way);
+                // A pair that was already lost is not this write's to save. Grey levels are, as fading alone dims them.
+                let may_be_new = course.revives || role == Role::Grey || (leg != FORWARD && self.one_way);
                 if is_old && !may_be_new && learner.margin(pair, leg) <= 0.0 {
                     continue;
                 }

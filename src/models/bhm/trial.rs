@@ -209,6 +209,17 @@ impl<'a> Learner<'a> {
         }
     }
 
+    /// Whether a pair has all of its standing, if that follows without running the network.
+    pub fn is_intact(&mut self, pair: usize, one_way: bool) -> bool {
+        if self.shape.x.role == Role::Grey || self.verdict(pair, one_way) != Some(true) {
+            return false;
+        }
+        let (target, activation) =
+            (self.drafts[self.opposite(FORWARD)].tracked().row(pair), &mut self.outputs[FORWARD]);
+        self.drafts[FORWARD].activation(pair, activation);
+        strength(activation, 1.0, target) > LEAST_STRENGTH
+    }
+
     /// Runs trials whose updates, and the weights before them, are sure to fade to nothing.
     pub fn fleetingly(&mut self, trials: impl FnOnce(&mut Self)) {
         self.drafts.iter_mut().for_each(|draft| drop(draft.backlog.abandon()));

@@ -71,7 +71,6 @@ async fn remember(app: &App, arguments: Remember) -> Answer {
     app.metrics.trained(trained.reply.trials);
     let reply = json!(trained.reply);
     let pair = &reply["pairs"][0];
-    let unless_empty = |ids: &Value| ids.as_array().filter(|ids| !ids.is_empty()).cloned();
     Ok(without_nulls(json!({
         "id": pair["id"],
         "learned": pair["learned"],
@@ -101,8 +100,8 @@ async fn recall(app: &App, arguments: Recall) -> Answer {
 }
 
 async fn forget(app: &App, Forget { id, memory }: Forget) -> Answer {
-    app.registry.forget(&memory, &id, None).await?;
-    Ok(json!({"forgotten": id}))
+    let lost = app.registry.forget(&memory, &id, None).await?.reply.lost;
+    Ok(without_nulls(json!({"forgotten": id, "lost": unless_empty(&json!(lost))})))
 }
 
 async fn list(app: &App, List { memory, limit, after }: List) -> Answer {
@@ -159,6 +158,10 @@ fn brief_item(item: &JsonObject) -> Value {
 
 fn rounded(number: f64) -> f64 {
     (number * 100.0).round() / 100.0
+}
+
+fn unless_empty(ids: &Value) -> Option<&Vec<Value>> {
+    ids.as_array().filter(|ids| !ids.is_empty())
 }
 
 fn without_nulls(mut object: Value) -> Value {

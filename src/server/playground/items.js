@@ -4,10 +4,10 @@ import { segment } from "./api.js";
 import { box, button, counted, fill, html, note } from "./dom.js";
 import { field, numberIn, textInput } from "./fields.js";
 import { attempt, confirmThen, following, form } from "./forms.js";
-import { bar, itemSummary } from "./values.js";
+import { bar, itemSummary, lostNote } from "./values.js";
 
 /** @import {Memory} from "./memory.js" */
-/** @import {Item, Recalled} from "./types.js" */
+/** @import {Item, Recalled, Written} from "./types.js" */
 
 const MOST_ROWS = 30;
 /** Pages of large patterns are shorter, so that drawing one stays quick. */
@@ -34,10 +34,10 @@ async function strengthsOf(memory, items) {
   return new Map(results.flatMap((result) => result.candidates ?? []).map(({ id, strength }) => [id, strength]));
 }
 
-/** @param {Memory} memory */
-function decayForm(memory) {
+/** @param {(method: string, route: string, body?: object) => Promise<void>} write */
+function decayForm(write) {
   const trials = textInput("", "5");
-  const decay = () => memory.write("POST", "/decay", { trials: numberIn(trials.value) });
+  const decay = () => write("POST", "/decay", { trials: numberIn(trials.value) });
   const element = form(
     () => attempt(element, decay),
     box("decay", field("Idle trials", trials, "/trials"), html("button", {}, "Let time pass")),
@@ -59,6 +59,21 @@ export function itemList(memory, onPick) {
   /** @type {Map<string, ReturnType<typeof itemRow>>} */
   let rows = new Map();
 
+  const cost = box("outcome");
+  cost.role = "status";
+
+  /**
+   * Writes, and says which other items that cost.
+   * @param {string} method
+   * @param {string} route
+   * @param {object} [body]
+   */
+  async function write(method, route, body) {
+    /** @type {Written | undefined} */
+    const reply = await memory.write(method, route, body);
+    if (reply?.lost) fill(cost, box("verdict mixed", lostNote(reply.lost)));
+  }
+
   /** @param {Item} first */
   function itemRow(first) {
     let item = first;
@@ -69,7 +84,7 @@ export function itemList(memory, onPick) {
       detail: "The weights are rebuilt from the others.",
       verb: "Forget",
     };
-    const forget = () => confirmThen(words, () => memory.write("DELETE", `/items/${segment(item.id)}`));
+    const forget = () => confirmThen(words, () => write("DELETE", `/items/${segment(item.id)}`));
     const cross = button("×", forget, { class: "quiet cross", "aria-label": `Forget ${item.id}`, title: "Forget" });
     return {
       element: html("li", {}, pick, box("bars", retention.element, strength.element), cross),
@@ -118,7 +133,13 @@ export function itemList(memory, onPick) {
     html("span", { class: "key strength" }, html("b", {}, "Strength"), " is how well the network holds it."),
   );
   const head = box("card-head", html("h2", {}, "In memory"), count);
-  const decay = memory.info.beta < 1 && decayForm(memory);
-  const element = html("section", { class: "card shelf", "aria-label": "Items" }, head, legend, body, decay);
-  return { element, update: () => turnTo([]) };
+  const decay = memory.info.beta < 1 && decayForm(write);
+  const element = html("section", { class: "card shelf", "aria-label": "Items" }, head, legend, body, cost, decay);
+
+  function update() {
+    fill(cost);
+    turnTo([]);
+  }
+
+  return { element, update };
 }

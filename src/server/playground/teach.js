@@ -1,14 +1,14 @@
 // The Teach tab.
 
 import { Problem } from "./api.js";
-import { box, button, fill, html, note, shortened } from "./dom.js";
+import { box, button, fill, html, note } from "./dom.js";
 import { editorFor } from "./editors.js";
 import { field, moreOptions, numberIn, textInput } from "./fields.js";
 import { attempt, form, submitButton } from "./forms.js";
 import { parseOrText } from "./json.js";
 import { CAPITALS, fitsLetters, letterPair } from "./letters.js";
 import { isPattern } from "./patterns.js";
-import { usersText } from "./values.js";
+import { idList, lostNote, usersText } from "./values.js";
 
 /** @import {Memory} from "./memory.js" */
 /** @import {Item, Panel, Sides, Trained} from "./types.js" */
@@ -16,12 +16,11 @@ import { usersText } from "./values.js";
 /** @param {Trained} reply */
 function report({ pairs: [{ id, learned, replaced }], lost }) {
   const others = replaced.filter((other) => other !== id);
-  const listed = (/** @type {string[]} */ ids) => usersText(shortened(ids.join(", "), 500));
   return box(
     learned && lost.length === 0 ? "verdict good" : "verdict mixed",
     html("strong", {}, learned ? "Learned " : "Stored, but cannot recall ", usersText(id)),
-    others.length > 0 && note("It replaces ", listed(others), ", which had the same x."),
-    lost.length > 0 && note("It made these unrecallable: ", listed(lost), "."),
+    others.length > 0 && note("It replaces ", idList(others), ", which had the same x."),
+    lost.length > 0 && lostNote(lost),
   );
 }
 

@@ -40,6 +40,7 @@
 
 /** @typedef {State & Answer} Recalled */
 /** @typedef {{pairs: {id: string, learned: boolean, replaced: string[]}[], lost: string[]}} Trained */
+/** @typedef {{revision: number, items: number, lost?: string[]}} Written */
 
 /** @typedef {(number | null)[]} Units A pattern in its layer's own values, row by row. `null` is unknown. */
 

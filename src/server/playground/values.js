@@ -1,6 +1,6 @@
 // Shows items, and shares as bars.
 
-import { box, html, rounded, shortened } from "./dom.js";
+import { box, html, note, rounded, shortened } from "./dom.js";
 import { drawGrid } from "./grid.js";
 import { asTyped } from "./json.js";
 import { isPattern, toUnits } from "./patterns.js";
@@ -79,4 +79,14 @@ export function bar(name) {
       return element;
     },
   };
+}
+
+/** @param {string[]} ids */
+export function idList(ids) {
+  return usersText(shortened(ids.join(", "), 500));
+}
+
+/** @param {string[]} lost The young items that a write cost. */
+export function lostNote(lost) {
+  return note("It made these unrecallable: ", idList(lost), ".");
 }

@@ -1,11 +1,12 @@
 //! The pairs that a memory holds, one by one.
 
 use axum::http::StatusCode;
+use axum::response::IntoResponse;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
 use super::State;
-use crate::memory::{Item, ItemPage, Memory};
+use crate::memory::{Item, ItemPage, Memory, Written};
 use crate::registry::WORK_PER_BYTE;
 use crate::server::extract::{Fieldless, Page, Path, Query};
 use crate::server::reply::{self, Reply};
@@ -47,13 +48,16 @@ pub async fn get_item(app: State, Path((name, id)): Path<(String, String)>) -> R
 #[utoipa::path(
     delete, path = "/v1/memories/{name}/items/{id}", tag = "Items",
     responses(
-        (status = 204, description = "The item is gone."),
+        (status = 204, description = "The item is gone, and no other is lost."),
+        (status = 200, description = "The item is gone, and `lost` names the young items that this made unrecallable.", body = Written),
         (status = 413, description = "Rebuilding the weights would be too much work."),
     ),
 )]
 pub async fn forget(app: State, Path((name, id)): Path<(String, String)>, Fieldless(key): Fieldless) -> Reply {
     let outcome = app.registry.forget(&name, &id, key).await?;
-    Ok(reply::written(outcome, |_| StatusCode::NO_CONTENT))
+    Ok(reply::written(outcome, |written| {
+        if written.lost.is_empty() { StatusCode::NO_CONTENT.into_response() } else { reply::json(&written) }
+    }))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -81,7 +85,11 @@ pub async fn get_item_by_query(app: State, Path(name): Path<String>, Query(item)
 /// For the ids `.` and `..`, which URL parsers take out of a path.
 #[utoipa::path(
     delete, path = "/v1/memories/{name}/item", tag = "Items", params(ItemId),
-    responses((status = 204, description = "The item is gone.")),
+    responses(
+        (status = 204, description = "The item is gone, and no other is lost."),
+        (status = 200, description = "The item is gone, and `lost` names the young items that this made unrecallable.", body = Written),
+        (status = 413, description = "Rebuilding the weights would be too much work."),
+    ),
 )]
 pub async fn forget_by_query(
     app: State,

@@ -64,11 +64,15 @@ async fn trained(app: &App, outcome: Outcome<TrainReply>) -> Reply {
 
 /// Let time pass
 ///
-/// `trials` trials pass with nothing presented, so everything stored fades by `beta` each.
+/// `trials` trials pass with nothing presented, so everything stored fades by `beta` each. `bhm`
+/// then restores the grey levels of the items that are still young.
 #[utoipa::path(
     post, path = "/v1/memories/{name}/decay", tag = "Learning",
     request_body(content = DecayRequest, example = json!({"trials": 10, "beta": 0.99})),
-    responses((status = 200, description = "The memory has faded.", body = Written)),
+    responses(
+        (status = 200, description = "The memory has faded.", body = Written),
+        (status = 413, description = "Checking the items that stay young would be too much work."),
+    ),
 )]
 pub async fn decay(app: State, Path(name): Path<String>, body: Json<DecayRequest>) -> Reply {
     let outcome = app.registry.decay(&name, body.value, body.key).await?;

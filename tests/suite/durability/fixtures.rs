@@ -9,7 +9,7 @@ use super::*;
 use crate::stores;
 use crate::support::{Reply, Server};
 
-fn fixture(name: &str) -> PathBuf {
+pub fn fixture(name: &str) -> PathBuf {
     [env!("CARGO_MANIFEST_DIR"), "tests/fixtures/format-1", name].iter().collect()
 }
 

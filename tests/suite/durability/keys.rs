@@ -57,6 +57,56 @@ async fn keys_do_not_reach_into_the_next_memory_of_the_same_name() {
 }
 
 #[tokio::test]
+async fn a_consolidation_gives_its_first_reply_after_its_source_is_gone() {
+    let store = stores::fresh();
+    let registry = open(&store).await;
+    create(&registry, "source").await;
+    create(&registry, "target").await;
+    teach(&registry, "source", 0).await;
+    let first = registry.consolidate("source", "target", key("k", "first")).await.unwrap();
+    registry.delete("source", None).await.unwrap();
+
+    let again = registry.consolidate("source", "target", key("k", "first")).await.unwrap();
+    assert_eq!((again.replayed, again.reply), (true, first.reply));
+    assert!(matches!(registry.consolidate("source", "target", key("k", "other")).await, Err(Error::KeyReused)));
+    for target in ["target", "missing"] {
+        let refusal = registry.consolidate("source", target, key("new", "first")).await;
+        assert!(matches!(refusal, Err(Error::NotFound(name)) if name == "source"));
+    }
+}
+
+#[tokio::test]
+async fn a_create_and_an_import_give_their_first_replies_under_lower_limits() {
+    let store = stores::fresh();
+    let settings = parse(&json!({"x": 64}));
+    let snapshot = Memory::new(&settings, Limits::default()).unwrap().snapshot().to_vec();
+    for (limits, is_repeat) in [(Limits::default(), false), (Limits { units: 8, ..Limits::default() }, true)] {
+        let registry = Registry::open(Options { limits, ..options(&store) }).await.unwrap();
+        assert_eq!(registry.create(Some("a"), &settings, key("k", "a")).await.unwrap().replayed, is_repeat);
+        assert_eq!(registry.import("b", snapshot.clone().into(), key("k", "b")).await.unwrap().replayed, is_repeat);
+        registry.close().await;
+    }
+}
+
+#[tokio::test]
+async fn repeating_a_create_that_found_its_memory_does_not_bring_it_back() {
+    let store = stores::fresh();
+    let registry = open(&store).await;
+    let settings = parse(&json!({"model": "hopfield", "x": 64}));
+    create(&registry, "m").await;
+    teach(&registry, "m", 0).await;
+    let first = registry.create(Some("m"), &settings, key("k", "create")).await.unwrap();
+    registry.close().await;
+    let registry = open(&store).await;
+    assert_eq!(state(&registry, "m").await.unwrap(), (1, 1));
+    registry.delete("m", None).await.unwrap();
+
+    let again = registry.create(Some("m"), &settings, key("k", "create")).await.unwrap();
+    assert_eq!((again.replayed, json!(again.reply)), (true, json!(first.reply)));
+    assert!(matches!(registry.info("m").await, Err(Error::NotFound(_))));
+}
+
+#[tokio::test]
 async fn a_key_is_kept_for_a_day() {
     const HOUR_MS: i64 = 3_600_000;
     let store = stores::fresh();

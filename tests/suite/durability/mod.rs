@@ -4,6 +4,7 @@ mod copies;
 mod crash;
 mod erasure;
 mod faults;
+mod files;
 mod fixtures;
 mod keys;
 mod model;

@@ -4,9 +4,12 @@ mod agent;
 mod bhm_defaults;
 mod bhm_equations;
 mod classical;
+mod forgetting;
+mod half_life;
 mod inputs;
 mod items;
 mod literal;
+mod losses;
 mod modern;
 mod snapshots;
 
@@ -41,8 +44,17 @@ impl Subject {
         self.api.get(format!("{}/{route}", self.path).trim_end_matches('/')).await
     }
 
-    async fn forget(&self, id: &str) {
-        self.api.delete(&format!("{}/items/{id}", self.path)).await.ok();
+    /// Returns the ids that were lost, which only a 200 may name.
+    async fn forget(&self, id: &str) -> Vec<Value> {
+        let reply = self.api.delete(&format!("{}/items/{id}", self.path)).await;
+        let lost = lost_in(&reply.ok());
+        assert_eq!(reply.status, if lost.is_empty() { 204 } else { 200 });
+        lost
+    }
+
+    /// Returns the ids that were lost.
+    async fn decay(&self, trials: usize) -> Vec<Value> {
+        lost_in(&self.post("decay", json!({"trials": trials})).await.ok())
     }
 
     async fn train(&self, pairs: impl IntoIterator<Item = Value>) -> Value {
@@ -89,6 +101,10 @@ impl Subject {
 #[track_caller]
 fn list(value: &Value) -> &Vec<Value> {
     value.as_array().unwrap_or_else(|| panic!("{value} is no array"))
+}
+
+fn lost_in(reply: &Value) -> Vec<Value> {
+    reply.get("lost").map(list).cloned().unwrap_or_default()
 }
 
 #[track_caller]

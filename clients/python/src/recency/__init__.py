@@ -2,7 +2,7 @@
 
 from ._client import Client, Memory, Pair
 from ._errors import Problem, RecencyError, Unreachable
-from ._replies import Attractor, Info, Item, Match, Outcome, Point, Recall, Step, Trained, Weights, Written
+from ._replies import Attractor, Info, Item, Match, Outcome, Point, Recall, Remembered, Step, Trained, Weights, Written
 
 __all__ = [
     "Attractor",
@@ -17,6 +17,7 @@ __all__ = [
     "Problem",
     "Recall",
     "RecencyError",
+    "Remembered",
     "Step",
     "Trained",
     "Unreachable",

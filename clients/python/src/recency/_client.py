@@ -11,7 +11,7 @@ import numpy as np
 
 from ._http import Transport, header
 from ._json import encode
-from ._replies import Info, Item, Outcome, Point, Recall, Trained, Weights, Written
+from ._replies import Info, Item, Point, Recall, Remembered, Trained, Weights, Written
 
 if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
@@ -158,10 +158,11 @@ class Memory:
 
     def remember(
         self, x: Any, y: Any = None, *, id: str | None = None, payload: Any = None, beta: float | None = None
-    ) -> Outcome:
+    ) -> Remembered:
         """Teaches one pair. It replaces the items that have its `id` or its `x`."""
         pair = _given(x=x, y=y, id=id, payload=payload, beta=beta)
-        return Outcome(self._write("train", {"pairs": [pair]})["pairs"][0])
+        reply = self._write("train", {"pairs": [pair]})
+        return Remembered({**reply["pairs"][0], "lost": reply["lost"]})
 
     def recall(
         self, x: Any = None, *, y: Any = None, arrays: bool | None = None, **options: Unpack[RecallOptions]
@@ -209,9 +210,10 @@ class Memory:
     def item(self, id: str, *, arrays: bool = False) -> Item:
         return Item(self._transport.parsed("GET", self._item_path(id)), arrays)
 
-    def forget(self, id: str) -> None:
-        """Removes an item, and every trace of it in the weights."""
-        self._transport.request("DELETE", self._item_path(id), headers=_once(self._key))
+    def forget(self, id: str) -> list[str]:
+        """Removes an item, and every trace of it in the weights. Returns the young items that this cost."""
+        reply = self._transport.request("DELETE", self._item_path(id), headers=_once(self._key))
+        return Written(self._transport.decoded(reply)).lost if reply else []
 
     def weights(self) -> Weights:
         reply = self._transport.parsed("GET", f"{self._path}/weights")

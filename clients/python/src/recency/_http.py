@@ -109,7 +109,9 @@ class Transport:
         self.has_connected = False
 
     def parsed(self, method: str, path: str, body: bytes = b"", headers: str = "") -> Any:
-        reply = self.request(method, path, body, headers)
+        return self.decoded(self.request(method, path, body, headers))
+
+    def decoded(self, reply: bytes) -> Any:
         try:
             return orjson.loads(reply)
         except orjson.JSONDecodeError:

@@ -71,6 +71,11 @@ class Written(Reply):
     revision = Field[int]()
     items = Field[int]()
 
+    @property
+    def lost(self) -> list[str]:
+        """The young items that the write made unrecallable."""
+        return list(self.json.get("lost", []))
+
 
 class Outcome(Reply):
     """What became of one pair."""
@@ -78,6 +83,12 @@ class Outcome(Reply):
     id = Field[str]()
     learned = Field[bool]()
     replaced = Field[list[str]]()
+
+
+class Remembered(Outcome):
+    """What became of a pair taught alone. `lost` lists the young items that it made unrecallable."""
+
+    lost = Field[list[str]]()
 
 
 class Trained(Reply):
