@@ -73,11 +73,6 @@ impl<'a> Draft<'a> {
         }
     }
 
-    /// Starts from zeros that replace whatever was there.
-    pub fn afresh(inputs: usize, outputs: usize) -> Self {
-        Self { rebased: true, ..Self::new(inputs, outputs, None, None) }
-    }
-
     /// Names the input patterns that [`Self::activation`] will be asked about.
     pub fn track(&mut self, patterns: Matrix) {
         self.products = match (self.backlog.weights(), self.known.filter(|_| !self.rebased)) {

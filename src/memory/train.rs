@@ -223,7 +223,7 @@ impl Memory {
             idle: 1.0,
             fading,
             one_way,
-            afresh: false,
+            relearning: false,
             budget: self.limits.work,
         }
     }

@@ -88,6 +88,18 @@ impl Memory {
         self.teaching_work(self.len(), 0, None)
     }
 
+    /// What a forget may spend on one generation of items. The young get half of the limit. Nothing is promised of
+    /// the older ones, of which there are four at most, so they get a few times the usual work.
+    pub(super) fn relearning_budget(&self, items: usize, are_young: bool) -> u64 {
+        let usual = self.teaching_work(items, 0, None);
+        if are_young { self.limits.work / 2 } else { usual.saturating_mul(4).min(self.limits.work / 16) }
+    }
+
+    /// What a forget may then spend on the items that it would lose.
+    pub(super) fn mending_budget(&self) -> u64 {
+        self.limits.work / 4
+    }
+
     /// An estimate, for choosing where to run the request.
     pub fn recall_work(&self, request: &RecallRequest) -> u64 {
         self.cue_work(1, request.x.iter().chain(&request.y).map(text_bytes).sum(), &request.options())

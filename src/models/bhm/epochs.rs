@@ -71,7 +71,7 @@ fn stretches(trials: Range<usize>, length: usize) -> impl Iterator<Item = Range<
 impl Bhm {
     /// The paper's procedure: `schedule` lists the lesson of each trial, epoch after epoch.
     pub fn train_epochs(&self, lessons: &[Lesson], schedule: &[u32], one_way: bool) -> Trained {
-        let mut learner = Learner::new(self, false);
+        let mut learner = Learner::new(self);
         let trial = |trial: usize| (schedule[trial] as usize, lessons[schedule[trial] as usize].beta);
         let (mut errors, mut sum, mut count) = (Vec::new(), 0.0, 0);
         let tracked = learner.run(lessons, schedule.len(), &trial, &mut |error| {

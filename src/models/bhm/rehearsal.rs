@@ -38,8 +38,8 @@ pub struct Course<'a> {
     pub idle: f64,
     pub fading: bool,
     pub one_way: bool,
-    /// Start from zero weights.
-    pub afresh: bool,
+    /// The lessons were known before, so they need only the margins of their retentions.
+    pub relearning: bool,
     /// The multiply-adds that may be spent.
     pub budget: u64,
 }
@@ -129,7 +129,7 @@ impl Rehearsal<'_> {
 impl Bhm {
     /// Scales the weights and does nothing else. `watched` are the pairs to report on.
     pub fn fade(&self, factor: f64, watched: &[Pair]) -> Trained {
-        let mut learner = Learner::new(self, false);
+        let mut learner = Learner::new(self);
         learner.track(watched.iter().copied());
         learner.decay(factor);
         let intact = (0..watched.len()).map(|pair| learner.is_intact(pair, self.one_way)).collect();
@@ -146,14 +146,14 @@ impl Bhm {
             idle: factor,
             fading: true,
             one_way,
-            afresh: false,
+            relearning: false,
             budget,
         };
         self.train(&course).update
     }
 
     pub fn train(&self, course: &Course) -> Trained {
-        let mut learner = Learner::new(self, course.afresh);
+        let mut learner = Learner::new(self);
         let (passing, young) = course.lessons.split_at(course.first_young);
         if !passing.is_empty() {
             let trial = |at: usize| {
@@ -220,7 +220,7 @@ impl Bhm {
                 }
                 let margin = match role {
                     Role::Signs if course.fading => {
-                        FADING_MARGIN * if is_old || course.afresh { retention } else { 1.0 }
+                        FADING_MARGIN * if is_old || course.relearning { retention } else { 1.0 }
                     }
                     Role::Signs => LASTING_MARGIN * retention,
                     // Within half a percent of the range.

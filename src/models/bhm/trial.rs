@@ -21,13 +21,9 @@ pub struct Learner<'a> {
 }
 
 impl<'a> Learner<'a> {
-    /// Starts from the network's weights, or with `afresh` from zeros.
-    pub fn new(network: &'a Bhm, afresh: bool) -> Self {
+    pub fn new(network: &'a Bhm) -> Self {
         let legs = || network.shape.legs();
         let draft = |(leg, (inputs, outputs)): (usize, _)| {
-            if afresh {
-                return Draft::afresh(inputs, outputs);
-            }
             let known = network.products.get(leg).and_then(Option::as_ref);
             Draft::new(inputs, outputs, network.matrices.get(leg), known)
         };

@@ -151,7 +151,13 @@ async fn the_latest_pair_wins_even_where_equation_4_stalls() {
     let reply = memory.train([json!({"x": opposite(&xs[1]), "y": y})]).await;
     assert_eq!((&reply["pairs"][0]["learned"], &reply["lost"]), (&json!(true), &json!(["1"])));
     assert_eq!(exact_share(&memory, "x", &xs[2..], "y", &ys[2..]).await, 1.0);
-    memory.teach([json!({"x": random.signs(1, 40)[0], "y": random.signs(1, 30)[0]})]).await;
+
+    // It costs later writes nothing, unless they take the match that is left of it.
+    let matched = async || !memory.matches("x", &xs[1..2]).await[0].is_null();
+    let was_matched = matched().await;
+    let reply = memory.train([json!({"x": random.signs(1, 40)[0], "y": random.signs(1, 30)[0]})]).await;
+    let lost = if was_matched && !matched().await { json!(["1"]) } else { json!([]) };
+    assert_eq!((&reply["pairs"][0]["learned"], &reply["lost"]), (&json!(true), &lost));
 }
 
 #[tokio::test]

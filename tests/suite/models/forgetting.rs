@@ -93,6 +93,18 @@ async fn decay_and_forgetting_the_newest_keep_young_grey_levels_while_old_ones_f
 }
 
 #[tokio::test]
+async fn a_forget_leaves_most_older_grey_items_their_matches() {
+    let server = Server::start().await;
+    let mut random = Random::new(86);
+    let (xs, ys) = (greys(&mut random, 40), greys(&mut random, 40));
+    let memory = stream(&server, grey_settings(), &xs, &ys).await;
+    memory.forget("39").await;
+    // From one to two and a half half-lives old. Interference may take the odd one, as it does without a forget.
+    let matches = memory.matches("x", &xs[14..29]).await;
+    assert!(share(matches.iter().zip(14..).map(|(found, id)| *found == json!(id.to_string()))) >= 0.9, "{matches:?}");
+}
+
+#[tokio::test]
 async fn decay_only_scales_weights_that_hold_no_grey_levels_yet() {
     let server = Server::start().await;
     let mut random = Random::new(83);
