@@ -96,15 +96,16 @@ struct Run {
 }
 
 impl Run {
-    async fn new(api: &Api, model: &str, x: Layer, y: Option<Layer>, is_roomy: bool, seed: u64) -> Self {
-        let settings = json!({"model": model, "x": x.settings(), "y": y.map(Layer::settings), "half_life": HALF_LIFE});
+    async fn new(api: &Api, mut settings: Value, x: Layer, y: Option<Layer>, is_roomy: bool, seed: u64) -> Self {
+        (settings["x"], settings["y"]) = (x.settings(), json!(y.map(Layer::settings)));
+        settings["half_life"] = json!(HALF_LIFE);
         Self {
             story: format!("{settings}, seed {seed}:"),
+            takes_epochs: settings["model"] == "bhm" && !is_roomy,
             memory: Subject::new(api, settings).await,
             x,
             y,
             is_roomy,
-            takes_epochs: model == "bhm" && !is_roomy,
             random: Random::new(seed),
             items: Vec::new(),
             taught: 0,
@@ -220,7 +221,9 @@ impl Run {
 
     async fn check_young(&self) {
         let young = self.young();
-        let results = self.recall("x", young.iter().map(|item| &item.x).collect(), json!({})).await;
+        // On a few units, the default may rightly doubt even an exact cue.
+        let options = if self.is_roomy { json!({}) } else { json!({"threshold": 0.99}) };
+        let results = self.recall("x", young.iter().map(|item| &item.x).collect(), options).await;
         for (item, result) in young.iter().zip(results) {
             assert_eq!(result["match"]["id"], item.id, "{}", self.story);
             assert!(self.shows_y(&result, item, GREY_TOLERANCE), "{} the state is not {}", self.story, item.id);
@@ -271,7 +274,7 @@ async fn with_room_to_spare_no_write_costs_a_young_item_anything() {
     let server = Server::start().await;
     for seed in seeds() {
         for (case, (x, y)) in (0..).zip(pairings(128)) {
-            let run = Run::new(&server, "bhm", x, y, true, 100 * seed + case).await.play().await;
+            let run = Run::new(&server, json!({"model": "bhm"}), x, y, true, 100 * seed + case).await.play().await;
             let recalled = share(run.noisy_recalls);
             println!("{} {:?}: {recalled:.3} from noise", x.kind, y.map(|y| y.kind));
             assert!(recalled >= 0.95, "{} only {recalled} came back from noise", run.story);
@@ -282,16 +285,25 @@ async fn with_room_to_spare_no_write_costs_a_young_item_anything() {
 #[tokio::test]
 async fn in_a_crowded_memory_a_reply_names_each_young_item_that_goes() {
     let server = Server::start().await;
-    let signs = Layer { kind: "bipolar", size: 32 };
-    for (model, layers) in
-        [("bhm", pairings(24)), ("hopfield", vec![(signs, None); 2]), ("kosko", vec![(signs, Some(signs)); 2])]
-    {
+    let (signs, few) = (Layer { kind: "bipolar", size: 32 }, Layer { kind: "text", size: 4 });
+    let memories = [
+        (json!({"model": "bhm"}), pairings(24)),
+        // So few units that a forget cannot always teach the others again.
+        (json!({"model": "bhm"}), vec![(few, Some(Layer { size: 32, ..few })); 6]),
+        // Such slow learning that decay takes the strength of items whose signs are right.
+        (json!({"model": "bhm", "eta": 0.0002}), vec![(signs, Some(signs)); 3]),
+        // Decay takes fields below the bias.
+        (json!({"model": "hopfield", "bias": 12}), vec![(signs, None); 2]),
+        (json!({"model": "hopfield"}), vec![(signs, None); 2]),
+        (json!({"model": "kosko"}), vec![(signs, Some(signs)); 2]),
+    ];
+    for (settings, layers) in memories {
         let mut losses = 0;
         for seed in seeds() {
             for (case, &(x, y)) in (0..).zip(&layers) {
-                losses += Run::new(&server, model, x, y, false, 100 * seed + case).await.play().await.losses;
+                losses += Run::new(&server, settings.clone(), x, y, false, 100 * seed + case).await.play().await.losses;
             }
         }
-        assert!(losses > 0, "{model} is not crowded enough to test anything");
+        assert!(losses > 0, "{settings} is not crowded enough to test anything");
     }
 }
