@@ -74,7 +74,7 @@ pub struct Written {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct PairOutcome {
     pub id: String,
-    /// Whether its own `x` now recalls its `y`.
+    /// Whether its own `x` now recalls its `y`, with the strength to be matched.
     pub learned: bool,
     /// The items that had its id or its `x`.
     pub replaced: Vec<String>,

@@ -195,7 +195,7 @@ impl Memory {
             None => network.train(&self.course(&lessons, &young.pairs, young.one_way)),
         };
         let learned = decide(pairs, verdicts.iter().copied(), |doubtful| {
-            update.network(network).recalls(doubtful, &is_among(self.spec.shape, self.items.pairs_after(edit)))
+            update.network(network).has_learned(doubtful, &is_among(self.spec.shape, self.items.pairs_after(edit)))
         });
         let lost = young.lost_by(&mut update, network, &intact);
         update.prepare(network);

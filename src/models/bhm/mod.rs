@@ -14,7 +14,7 @@ use std::sync::OnceLock;
 pub use rehearsal::{Course, needs_one_way};
 
 use super::{
-    LEAST_STRENGTH, Network, Pair, Recall, Role, Settled, Shape, Side, Standing, Stored, in_blocks,
+    LEAST_STRENGTH, Network, Pair, Recall, Role, Settled, Shape, Side, Standing, Stored, decide, in_blocks,
     recalls_by_settling, strength,
 };
 use crate::linalg::{Few, LowRank, Matrix, Products, Row};
@@ -81,7 +81,7 @@ pub struct Trained {
     pub update: Update,
     /// For each rehearsed pair, whether its activations alone show that it has lost nothing.
     pub intact: Vec<bool>,
-    /// For each lesson, whether its x recalls its y, where the activations alone settle that.
+    /// For each lesson, [`Bhm::has_learned`], where the activations alone settle that.
     pub verdicts: Vec<Option<bool>>,
     /// Each epoch's mean squared error.
     pub errors: Vec<f32>,
@@ -177,14 +177,25 @@ impl Bhm {
         }
     }
 
-    fn strengths(&self, pairs: &[Pair]) -> Vec<f32> {
+    /// Whether each pair's x recalls its y, with the strength for a match.
+    pub fn has_learned(&self, pairs: &[Pair], is_stored: &(dyn Fn(&Settled) -> bool + Sync)) -> Vec<bool> {
+        let recalled = self.recalls(pairs, is_stored);
+        // Only signs can be right while the weights are faint.
+        if self.shape.side(Side::Y).role != Role::Signs {
+            return recalled;
+        }
+        decide(pairs, recalled.iter().map(|recalled| (!recalled).then_some(false)), |pairs| self.holds(pairs))
+    }
+
+    /// Whether each pair has the strength for a match.
+    fn holds(&self, pairs: &[Pair]) -> Vec<bool> {
         in_blocks(pairs, self.shape.area(), |pairs| {
             let activations =
                 Row::stack(self.shape.x.count, pairs.iter().map(|pair| pair.x)).times(self.matrix(Side::X));
             activations
                 .iter()
                 .zip(pairs)
-                .map(|(activation, pair)| strength(activation, 1.0, &pair.y.to_vec()))
+                .map(|(activation, pair)| strength(activation, 1.0, &pair.y.to_vec()) > LEAST_STRENGTH)
                 .collect()
         })
     }
@@ -218,16 +229,14 @@ impl Network for Bhm {
         if self.shape.side(Side::Y).role != Role::Code {
             return recalls_by_settling(self, Side::X, pairs, is_stored);
         }
-        self.strengths(pairs).into_iter().map(|strength| strength > LEAST_STRENGTH).collect()
+        self.holds(pairs)
     }
 
     fn standings(&self, pairs: &[Pair], is_stored: &(dyn Fn(&Settled) -> bool + Sync)) -> Vec<Standing> {
-        let recalled = self.recalls(pairs, is_stored).into_iter();
-        let mut standings: Vec<Standing> = if self.shape.side(Side::Y).role == Role::Code {
-            recalled.map(|held| Standing { recalled: held, held, ..Standing::INTACT }).collect()
-        } else {
-            recalled.zip(self.strengths(pairs)).map(|(recalled, strength)| Standing::new(recalled, strength)).collect()
-        };
+        let recalled = self.recalls(pairs, is_stored);
+        let held = if self.shape.side(Side::Y).role == Role::Code { recalled.clone() } else { self.holds(pairs) };
+        let standing = |(recalled, held)| Standing { recalled, held, ..Standing::INTACT };
+        let mut standings: Vec<Standing> = recalled.into_iter().zip(held).map(standing).collect();
         if self.shape.y.is_some() && self.shape.x.role == Role::Grey {
             let returns = recalls_by_settling(self, Side::Y, pairs, is_stored);
             standings.iter_mut().zip(returns).for_each(|(standing, returns)| standing.grey_returns = returns);

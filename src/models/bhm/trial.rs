@@ -192,13 +192,15 @@ impl<'a> Learner<'a> {
         )
     }
 
-    /// Whether a pair's x recalls its y, if that follows without running the network.
+    /// Whether a pair's x recalls its y with the strength for a match, if that follows without running the network.
     pub fn verdict(&mut self, pair: usize, one_way: bool) -> Option<bool> {
         const CLEAR: f32 = 1e-5;
         let forward = self.margin(pair, FORWARD);
         let back = self.opposite(FORWARD);
         match (self.role(FORWARD), self.role(back)) {
             (Role::Code, _) => Some(forward > 0.0),
+            // The strength is the mean of the activations whose least is the margin.
+            (Role::Signs, _) if forward <= LEAST_STRENGTH && self.strength(pair) <= LEAST_STRENGTH => Some(false),
             (Role::Signs, cue) if one_way || cue == Role::Code => (forward > CLEAR).then_some(true),
             (Role::Signs, Role::Signs) => (forward > CLEAR && self.margin(pair, back) > CLEAR).then_some(true),
             _ => None,
@@ -207,13 +209,12 @@ impl<'a> Learner<'a> {
 
     /// Whether a pair has all of its standing, if that follows without running the network.
     pub fn is_intact(&mut self, pair: usize, one_way: bool) -> bool {
-        if self.shape.x.role == Role::Grey || self.verdict(pair, one_way) != Some(true) {
-            return false;
-        }
-        let (target, activation) =
-            (self.drafts[self.opposite(FORWARD)].tracked().row(pair), &mut self.outputs[FORWARD]);
-        self.drafts[FORWARD].activation(pair, activation);
-        strength(activation, 1.0, target) > LEAST_STRENGTH
+        self.shape.x.role != Role::Grey && self.verdict(pair, one_way) == Some(true)
+    }
+
+    fn strength(&mut self, pair: usize) -> f32 {
+        self.drafts[FORWARD].activation(pair, &mut self.outputs[FORWARD]);
+        strength(&self.outputs[FORWARD], 1.0, self.drafts[self.opposite(FORWARD)].tracked().row(pair))
     }
 
     /// Runs trials whose updates, and the weights before them, are sure to fade to nothing.

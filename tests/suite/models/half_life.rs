@@ -84,7 +84,8 @@ struct Run {
     y: Option<Layer>,
     /// The memory has room to spare, so nothing may be lost.
     is_roomy: bool,
-    takes_epochs: bool,
+    /// How many of three trainings have `epochs`.
+    epochs_in_three: usize,
     random: Random,
     /// Oldest first.
     items: Vec<Item>,
@@ -101,7 +102,12 @@ impl Run {
         settings["half_life"] = json!(HALF_LIFE);
         Self {
             story: format!("{settings}, seed {seed}:"),
-            takes_epochs: settings["model"] == "bhm" && !is_roomy,
+            epochs_in_three: match (is_roomy || settings["model"] != "bhm", settings.get("eta")) {
+                (true, _) => 0,
+                (false, None) => 1,
+                // Default training would make up for the slow rate.
+                (false, Some(_)) => 3,
+            },
             memory: Subject::new(api, settings).await,
             x,
             y,
@@ -177,7 +183,7 @@ impl Run {
     async fn teach(&mut self, items: Vec<Item>) -> Vec<Value> {
         let pair = |item: &Item| json!({"id": item.id, "x": item.x, "y": self.y.map(|_| &item.y)});
         let mut request = json!({"pairs": items.iter().map(pair).collect::<Value>()});
-        let has_epochs = self.takes_epochs && self.random.below(3) == 0;
+        let has_epochs = self.random.below(3) < self.epochs_in_three;
         if has_epochs {
             // With no decay, so that there are young items left to harm.
             (request["epochs"], request["beta"]) = (json!(1 + self.random.below(30)), json!(1));
@@ -290,7 +296,7 @@ async fn in_a_crowded_memory_a_reply_names_each_young_item_that_goes() {
         (json!({"model": "bhm"}), pairings(24)),
         // So few units that a forget cannot always teach the others again.
         (json!({"model": "bhm"}), vec![(few, Some(Layer { size: 32, ..few })); 6]),
-        // Such slow learning that decay takes the strength of items whose signs are right.
+        // Such slow learning that items whose signs are right can lack the strength for a match.
         (json!({"model": "bhm", "eta": 0.0002}), vec![(signs, Some(signs)); 3]),
         // Decay takes fields below the bias.
         (json!({"model": "hopfield", "bias": 12}), vec![(signs, None); 2]),

@@ -77,7 +77,11 @@ async fn an_item_whose_signs_survive_but_whose_match_does_not_is_lost() {
     weak.post("train", json!({"pairs": [{"id": "faint", "x": x, "y": y}], "epochs": 1})).await.ok();
     assert!(weak.decay(1).await.is_empty());
     assert_eq!(weak.decay(8).await, ["faint"]);
-    assert_eq!(weak.matches("x", &[x]).await, [Value::Null]);
+    assert_eq!(weak.matches("x", &[&x]).await, [Value::Null]);
+
+    let weaker = Subject::new(&server, json!({"x": 64, "y": 64, "eta": 0.0005})).await;
+    let reply = weaker.post("train", json!({"pairs": [{"x": x, "y": y}], "epochs": 1})).await.ok();
+    assert_eq!(reply["pairs"][0]["learned"], false);
 }
 
 #[tokio::test]
