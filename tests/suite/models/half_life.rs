@@ -292,12 +292,13 @@ async fn with_room_to_spare_no_write_costs_a_young_item_anything() {
 async fn in_a_crowded_memory_a_reply_names_each_young_item_that_goes() {
     let server = Server::start().await;
     let (signs, few) = (Layer { kind: "bipolar", size: 32 }, Layer { kind: "text", size: 4 });
+    let many = Layer { size: 256, ..signs };
     let memories = [
         (json!({"model": "bhm"}), pairings(24)),
         // So few units that a forget cannot always teach the others again.
         (json!({"model": "bhm"}), vec![(few, Some(Layer { size: 32, ..few })); 6]),
         // Such slow learning that items whose signs are right can lack the strength for a match.
-        (json!({"model": "bhm", "eta": 0.0002}), vec![(signs, Some(signs)); 3]),
+        (json!({"model": "bhm", "eta": 0.00002}), vec![(many, Some(many)); 2]),
         // Decay takes fields below the bias.
         (json!({"model": "hopfield", "bias": 12}), vec![(signs, None); 2]),
         (json!({"model": "hopfield"}), vec![(signs, None); 2]),
