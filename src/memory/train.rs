@@ -10,7 +10,7 @@ use super::losses::{YoungItems, is_among};
 use super::{Change, Memory, Net, PairOutcome, TrainReply, TrainRequest, schedule};
 use crate::error::{Error, ErrorKind, Result, quoted};
 use crate::models::bhm::{Bhm, Course, Lesson, Trained};
-use crate::models::{Derived, Network, Pair, Role, Side, Standing, decide};
+use crate::models::{Derived, Pair, Role, Side, Standing, decide};
 
 /// The schedule of trials is held in memory.
 const MOST_TRIALS: u64 = 10_000_000;
