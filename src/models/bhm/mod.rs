@@ -14,7 +14,8 @@ use std::sync::OnceLock;
 pub use rehearsal::{Course, needs_one_way};
 
 use super::{
-    LEAST_STRENGTH, Network, Pair, Recall, Role, Settled, Shape, Side, Stored, in_blocks, recalls_by_settling, strength,
+    LEAST_STRENGTH, Network, Pair, Recall, Role, Settled, Shape, Side, Standing, Stored, decide, in_blocks,
+    recalls_by_settling, strength,
 };
 use crate::linalg::{Few, LowRank, Matrix, Products, Row};
 
@@ -78,7 +79,9 @@ pub struct Update {
 /// What a course of training found out about each of its pairs.
 pub struct Trained {
     pub update: Update,
-    /// Whether a pair's x recalls its y, where the activations alone settle that.
+    /// For each rehearsed pair, whether its activations alone show that it has lost nothing.
+    pub intact: Vec<bool>,
+    /// For each lesson, [`Bhm::has_learned`], where the activations alone settle that.
     pub verdicts: Vec<Option<bool>>,
     /// Each epoch's mean squared error.
     pub errors: Vec<f32>,
@@ -138,6 +141,11 @@ impl Bhm {
         self.one_way
     }
 
+    /// Whether a direction that is trained ends on grey levels, which fading dims. Signs survive any scaling.
+    pub fn recalls_grey(&self, one_way: bool) -> bool {
+        self.shape.side(Side::Y).role == Role::Grey || (self.shape.x.role == Role::Grey && !one_way)
+    }
+
     /// The update of trials in which nothing is presented.
     pub fn decay(&self, factor: f64) -> Update {
         let nothing =
@@ -169,6 +177,29 @@ impl Bhm {
         }
     }
 
+    /// Whether each pair's x recalls its y, with the strength for a match.
+    pub fn has_learned(&self, pairs: &[Pair], is_stored: &(dyn Fn(&Settled) -> bool + Sync)) -> Vec<bool> {
+        let recalled = self.recalls(pairs, is_stored);
+        // Only signs can be right while the weights are faint.
+        if self.shape.side(Side::Y).role != Role::Signs {
+            return recalled;
+        }
+        decide(pairs, recalled.iter().map(|recalled| (!recalled).then_some(false)), |pairs| self.holds(pairs))
+    }
+
+    /// Whether each pair has the strength for a match.
+    fn holds(&self, pairs: &[Pair]) -> Vec<bool> {
+        in_blocks(pairs, self.shape.area(), |pairs| {
+            let activations =
+                Row::stack(self.shape.x.count, pairs.iter().map(|pair| pair.x)).times(self.matrix(Side::X));
+            activations
+                .iter()
+                .zip(pairs)
+                .map(|(activation, pair)| strength(activation, 1.0, &pair.y.to_vec()) > LEAST_STRENGTH)
+                .collect()
+        })
+    }
+
     /// The matrix that leads away from `side`.
     fn matrix(&self, side: Side) -> &Matrix {
         let zeros = || self.shape.legs().map(|(inputs, outputs)| Matrix::zeros(inputs, outputs)).collect();
@@ -196,16 +227,20 @@ impl Network for Bhm {
 
     fn recalls(&self, pairs: &[Pair], is_stored: &(dyn Fn(&Settled) -> bool + Sync)) -> Vec<bool> {
         if self.shape.side(Side::Y).role != Role::Code {
-            return recalls_by_settling(self, pairs, is_stored);
+            return recalls_by_settling(self, Side::X, pairs, is_stored);
         }
-        in_blocks(pairs, self.shape.area(), |pairs| {
-            let activations =
-                Row::stack(self.shape.x.count, pairs.iter().map(|pair| pair.x)).times(self.matrix(Side::X));
-            activations
-                .iter()
-                .zip(pairs)
-                .map(|(activation, pair)| strength(activation, 1.0, &pair.y.to_vec()) > LEAST_STRENGTH)
-                .collect()
-        })
+        self.holds(pairs)
+    }
+
+    fn standings(&self, pairs: &[Pair], is_stored: &(dyn Fn(&Settled) -> bool + Sync)) -> Vec<Standing> {
+        let recalled = self.recalls(pairs, is_stored);
+        let held = if self.shape.side(Side::Y).role == Role::Code { recalled.clone() } else { self.holds(pairs) };
+        let standing = |(recalled, held)| Standing { recalled, held, ..Standing::INTACT };
+        let mut standings: Vec<Standing> = recalled.into_iter().zip(held).map(standing).collect();
+        if self.shape.y.is_some() && self.shape.x.role == Role::Grey {
+            let returns = recalls_by_settling(self, Side::Y, pairs, is_stored);
+            standings.iter_mut().zip(returns).for_each(|(standing, returns)| standing.grey_returns = returns);
+        }
+        standings
     }
 }
