@@ -10,6 +10,8 @@ use crate::models::Side;
 const OVERHEAD: usize = 2000;
 /// The cost of reading or printing one value.
 const VALUE: usize = 50;
+/// Passes over a pattern to judge whether a cue is a copy of it.
+const JUDGING_PASSES: usize = 40;
 /// Steps in a typical recall.
 const USUAL_STEPS: usize = 4;
 /// Steps allowed for in a batch, where the many that strange cues take would add up.
@@ -119,17 +121,20 @@ impl Memory {
             Kind::Text | Kind::Record => 400,
         });
         let step = self.step_work(self.len());
-        let strengths = if !self.spec.has_weights() { 0 } else { 1 + options.top_k.unwrap_or(0).min(self.len()) };
         let steps = if layers().any(|layer| layer.kind.is_pattern()) {
             options.max_steps.unwrap_or(if cues > 1 { BATCH_STEPS } else { USUAL_STEPS })
         } else {
             0
         };
+        let judged = 1 + options.top_k.unwrap_or(0).min(self.len());
+        let patterns = layers().filter(|layer| layer.kind.is_pattern()).map(|layer| layer.size);
+        let strengths = if self.spec.has_weights() { judged } else { 0 };
         let unbuilt =
             matches!(&self.net, Net::Derived(derived, network) if derived.has_weights() && network.get().is_none());
         [
             product([cues, self.len(), compare.max().unwrap_or(0)]),
             product([cues, steps.saturating_add(strengths), step]),
+            product([cues, judged, JUDGING_PASSES, patterns.max().unwrap_or(0)]),
             product([text_bytes, 20 * self.len() + 2 * self.units()]),
             self.reply_values(cues, options).saturating_mul(VALUE as u64),
             product([options.exclude.len(), VALUE]),
