@@ -3,6 +3,7 @@
 use super::numbers::{misfit, number};
 use super::rows::Row;
 use crate::cli::input::{Purpose, Reader, Side, quoted};
+use crate::cli::output::count;
 use crate::memory::Kind;
 
 const LABEL_NAMES: [&str; 7] = ["label", "class", "target", "digit", "letter", "category", "word"];
@@ -56,16 +57,44 @@ impl Columns {
             )?),
         };
         units.retain(|&column| Some(column) != label);
-        if let Some(header) = header {
-            sort_by_number(&mut units, header);
+        match header {
+            Some(header) if units.len() == size => sort_by_number(&mut units, header),
+            Some(header) => units = x_then_y(&units, header, reader.settings.x.size.unwrap_or_default())?,
+            None => {}
         }
         Ok(Self { units, label, id })
     }
 }
 
+/// The columns of a pair. Names such as `x1`, `y_2` or `label` say which side a column is on, and the others fill up.
+fn x_then_y(columns: &[usize], header: &Row, x_size: usize) -> Result<Vec<usize>, String> {
+    let (mut x, mut unnamed, mut y) = (Vec::new(), Vec::new(), Vec::new());
+    for &column in columns {
+        match &*header.cell(column).trim_end_matches(|it: char| !it.is_alphabetic()).to_lowercase() {
+            "x" => x.push(column),
+            name if name == "y" || LABEL_NAMES.contains(&name) => y.push(column),
+            _ => unnamed.push(column),
+        }
+    }
+    let y_size = columns.len() - x_size;
+    if ![0, x_size].contains(&x.len()) || ![0, y_size].contains(&y.len()) {
+        return Err(format!(
+            "the header names {} of x and {} of y, but the layers take {x_size} and {y_size}: \
+             name the columns x1, x2, … and y1, y2, …",
+            count(x.len(), "column"),
+            y.len()
+        ));
+    }
+    sort_by_number(&mut unnamed, header);
+    sort_by_number(&mut x, header);
+    sort_by_number(&mut y, header);
+    Ok([x, unnamed, y].concat())
+}
+
 /// Columns such as `pixel0` to `pixel783` go by their numbers: sorting by name puts `pixel10` before `pixel2`.
 fn sort_by_number(columns: &mut [usize], header: &Row) {
-    let prefix = header.cell(columns[0]).trim_end_matches(|it: char| it.is_ascii_digit());
+    let Some(&first) = columns.first() else { return };
+    let prefix = header.cell(first).trim_end_matches(|it: char| it.is_ascii_digit());
     let number = |&column: &usize| header.cell(column).strip_prefix(prefix)?.parse::<usize>().ok();
     if !prefix.is_empty() && columns.iter().all(|column| number(column).is_some()) {
         columns.sort_by_key(number);
@@ -100,5 +129,10 @@ fn evident_label(rows: &[Row], columns: &[usize]) -> Option<usize> {
     stands_out(&|column, neighbour| {
         let is_whole = numbers(column).flatten().all(|number| number.fract() == 0.0);
         numbers(column).zip(numbers(neighbour)).filter(|(own, other)| is_whole && own != other).count()
+    })
+    // A column that never changes may as well be a picture's margin. In a single row, only a 0 suggests that.
+    .filter(|&column| match rows {
+        [row] => number(row.cell(column)) != Some(0.0),
+        _ => numbers(column).any(|it| it != number(rows[0].cell(column))),
     })
 }

@@ -13,12 +13,15 @@ pub struct Table {
     pub rows: Vec<Row>,
     /// The titles and comments that stand just above a row.
     pub captions: Vec<String>,
+    /// The lines of the comments that could have been rows.
+    pub commented_out: Vec<usize>,
 }
 
 impl Table {
     pub fn of(rows: Vec<Row>, file: &Place, reader: &Reader) -> Result<Self, Failure> {
         let mut table = Self::default();
-        let Some(last) = rows.iter().rfind(|row| !is_comment(row) && known_numbers(row).next().is_some()) else {
+        let last = rows.iter().rfind(|row| !is_comment(row) && known_numbers(row).next().is_some());
+        let Some(last) = last.or_else(|| rows.iter().rfind(|row| is_data_despite_its_mark(row, reader))) else {
             let Some(row) = rows.iter().find(|row| !is_comment(row)) else { return Ok(table) };
             let (text, layer) = (quoted(&row.text()), describe(reader.layer));
             let fault = format!("{text} is text, but the layer {layer} takes numbers, a text grid or an image");
@@ -28,7 +31,11 @@ impl Table {
         for mut row in rows {
             let is_first = table.rows.is_empty();
             row.follows_gap |= caption.is_some();
-            let is_comment = is_comment(&row) && !is_data_despite_its_mark(&row, width);
+            let is_full = row.filled_width() == width;
+            let is_comment = is_comment(&row) && !(is_full && is_data_despite_its_mark(&row, reader));
+            if is_comment && is_full && words(&row) < known_numbers(&row).count() {
+                table.commented_out.push(row.line);
+            }
             if is_comment || ((is_first || row.follows_gap) && is_title(&row, width)) {
                 caption = Some(row.cells().collect::<Vec<_>>().join(" ").trim_matches(['#', '%', ' ']).to_owned());
             } else if is_first
@@ -58,10 +65,13 @@ fn is_comment(row: &Row) -> bool {
     row.cell(0).starts_with(['#', '%'])
 }
 
-/// A full row of numbers after a label such as `#a`, or after a spreadsheet's `#DIV/0!`.
-fn is_data_despite_its_mark(row: &Row, width: usize) -> bool {
-    let is_word = row.cell(0).get(1..).is_some_and(|rest| rest.starts_with(char::is_alphabetic));
-    is_word && row.filled_width() == width && words(row) < known_numbers(row).count()
+/// Numbers after a label such as `#` or `#a`, or after a spreadsheet's `#DIV/0!`.
+fn is_data_despite_its_mark(row: &Row, reader: &Reader) -> bool {
+    let Some(rest) = row.cell(0).strip_prefix(['#', '%']) else { return false };
+    let (words, numbers) = (words(row), known_numbers(row).count());
+    let is_symbol = rest.chars().all(|it| it.is_ascii_punctuation());
+    let has_room_for_label = Some(row.filled_width()) > reader.layer.size;
+    (rest.starts_with(char::is_alphabetic) && words < numbers) || (is_symbol && has_room_for_label && words <= numbers)
 }
 
 /// Such as "Pattern 2": shorter than a row of data, and at least half words.

@@ -64,9 +64,13 @@ pub fn rows_per_grid(rows: usize, width: usize, layer: &LayerSettings) -> Option
     rows.is_multiple_of(height).then_some(height)
 }
 
+fn label_is_y(reader: &Reader) -> bool {
+    reader.side == Side::X && reader.settings.y.as_ref().is_some_and(|layer| layer.kind == Kind::Text)
+}
+
 /// Many patterns share a label, so it cannot be their id.
 pub fn add_label(fields: &mut Fields, label: &str, reader: &Reader) {
-    if reader.side == Side::X && reader.settings.y.as_ref().is_some_and(|layer| layer.kind == Kind::Text) {
+    if label_is_y(reader) {
         fields.y = Some(label.into());
     } else {
         fields.payload = Some(json!({"label": label}).into());

@@ -3,7 +3,7 @@
 use super::columns::Columns;
 use super::headings::Table;
 use super::rows::{self, Row};
-use super::{add_label, rows_per_grid};
+use super::{add_label, label_is_y, rows_per_grid};
 use crate::cli::failure::Failure;
 use crate::cli::input::levels::{self, Numbers};
 use crate::cli::input::{Input, Origin, Place, Reader, Side, quoted};
@@ -36,6 +36,7 @@ pub fn read(text: &str, file: &Place, reader: &Reader) -> Result<Input, Failure>
         _ => rows::by_line(text, file, |line| line.split_whitespace().collect())?,
     };
     let table = Table::of(rows, file, reader)?;
+    check_commas(&table, file)?;
     let Some(first) = table.rows.first() else { return Ok(Input::default()) };
     // A spreadsheet may leave empty columns on the right, but a cue's last units may be empty too.
     let filled = table.rows.iter().chain(&table.header).map(Row::filled_width).max().unwrap_or_default();
@@ -55,7 +56,36 @@ pub fn read(text: &str, file: &Place, reader: &Reader) -> Result<Input, Failure>
     if let Some(header) = &table.header {
         input.notes.add(&file.on_line(header.line), "read as a header");
     }
+    for &line in &table.commented_out {
+        input.notes.add(&file.on_line(line), "skipped as a comment, although it is a full row of numbers");
+    }
     Ok(input)
+}
+
+/// `number` takes a comma for decimal. That is safe only if a number such as `0,5` shows it, and none has a point.
+fn check_commas(table: &Table, file: &Place) -> Result<(), Failure> {
+    let bare = |cell: &str| cell.trim_start_matches(['+', '-', '−']).to_owned();
+    let numbers_with = |mark: char| {
+        let rows = table.header.iter().chain(&table.rows).filter(move |row| row.contains(mark));
+        rows.flat_map(|row| row.cells().map(|cell| (row.line, cell)))
+            .filter(move |(_, cell)| cell.contains(mark) && bare(cell).replace([',', '.'], "").parse::<f64>().is_ok())
+    };
+    let may_be_thousands = |cell: &str| {
+        bare(cell)
+            .split_once(',')
+            .is_some_and(|(whole, rest)| (1..=3).contains(&whole.len()) && !whole.starts_with('0') && rest.len() == 3)
+    };
+    let Some(first) = numbers_with(',').next() else { return Ok(()) };
+    let ((line, cell), fault) = match numbers_with('.').next() {
+        Some(with_point) => (with_point, "has a point, in a file whose numbers have commas too"),
+        None => match numbers_with(',').find(|(_, cell)| cell.matches(',').count() > 1) {
+            Some(grouped) => (grouped, "has thousands separators"),
+            None if numbers_with(',').any(|(_, cell)| !may_be_thousands(cell)) => return Ok(()),
+            None => (first, "could have a decimal comma or a thousands separator"),
+        },
+    };
+    let fix = "save the numbers without thousands separators, and with a point for decimals";
+    Err(Failure::at(file.on_line(line), format!("{} {fault}: {fix}", quoted(cell))))
 }
 
 fn is_padded(text: &str) -> bool {
@@ -126,6 +156,10 @@ fn read_rows(table: &Table, width: usize, file: &Place, reader: &Reader) -> Resu
         }
         if let Some(column) = columns.id {
             (entry.fields.id, entry.origin) = (Some(row.cell(column).into()), Origin::Written);
+            // As a file's name does, the id serves as the y where there is no label.
+            if columns.label.is_none() && label_is_y(reader) {
+                entry.fields.y = Some(row.cell(column).into());
+            }
         }
     }
     if let Some(column) = columns.label {
@@ -136,7 +170,8 @@ fn read_rows(table: &Table, width: usize, file: &Place, reader: &Reader) -> Resu
 
 /// NumPy writes the label 7 as `7.000000000000000000e+00`.
 fn plain(label: &str) -> String {
-    let whole = label.parse::<f64>().ok().filter(|number| number.fract() == 0.0 && label.contains('.'));
+    let is_exact = |number: &f64| number.fract() == 0.0 && number.abs() < 2f64.powi(53);
+    let whole = label.parse().ok().filter(|number| is_exact(number) && label.contains('.'));
     whole.map_or(label.into(), |number| number.to_string())
 }
 

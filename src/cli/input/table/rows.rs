@@ -1,5 +1,7 @@
 //! A text cut into rows and cells.
 
+use std::borrow::Cow;
+
 use csv::StringRecord;
 
 use crate::cli::failure::Failure;
@@ -43,6 +45,10 @@ impl Row {
         (0..self.width()).map(|column| self.cell(column))
     }
 
+    pub fn contains(&self, character: char) -> bool {
+        self.joined.contains(character)
+    }
+
     /// Without the empty cells at its end.
     pub fn filled_width(&self) -> usize {
         (0..self.width()).rfind(|&column| !self.cell(column).is_empty()).map_or(0, |last| last + 1)
@@ -58,9 +64,15 @@ pub fn likely_separators(text: &str) -> Vec<u8> {
     if let [b's', b'e', b'p', b'=', separator, b'\n', ..] = text.as_bytes() {
         return vec![*separator];
     }
-    let lines = text.lines().filter(|line| !line.trim().is_empty() && !line.starts_with(['#', '%']));
+    // A mark that is a cell of its own is a label.
+    let is_comment = |line: &str| match line.as_bytes() {
+        [b'#' | b'%', rest @ ..] => !rest.first().is_some_and(|next| SEPARATORS.contains(next)),
+        _ => false,
+    };
+    let lines = text.lines().filter(|line| !line.trim().is_empty() && !is_comment(line));
     let sample = lines.take(30).collect::<Vec<_>>().join("\n");
     let evenness = |separator: u8| {
+        let sample = if separator == b'\t' { settle_quotes(&sample, separator).ok()? } else { Cow::from(&sample) };
         let records = csv_reader(&sample, separator).into_records();
         let widths: Vec<usize> = records.flatten().map(|record| record.len()).collect();
         let cut = || widths.iter().filter(|&&width| width > 1);
@@ -76,9 +88,53 @@ fn csv_reader(text: &str, separator: u8) -> csv::Reader<&[u8]> {
     csv::ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes())
 }
 
+/// Quotation marks quote a cell only if they enclose all of it, and between tabs only within a line.
+///
+/// The csv crate goes by a cell's first byte instead. So this removes the spaces before a quoted cell, and puts one
+/// before a mark that is part of the text. The error is the line of a mark that is never closed.
+fn settle_quotes(text: &str, separator: u8) -> Result<Cow<'_, str>, usize> {
+    if !text.contains('"') {
+        return Ok(text.into());
+    }
+    let (mut settled, mut rest, edges) = (String::with_capacity(text.len()), text, [char::from(separator), '\n']);
+    while let Some(at) = rest.find('"') {
+        settled.push_str(&rest[..at]);
+        rest = &rest[at..];
+        let (before, mut length) = (settled.trim_end_matches(' '), 1);
+        if before.is_empty() || before.ends_with(edges) {
+            let quotation = quotation(rest);
+            let is_one_line = quotation.is_some_and(|it| !it.contains('\n'));
+            let fills_cell =
+                |it: &&str| rest[it.len()..].chars().find(|&it| it != ' ').is_none_or(|next| edges.contains(&next));
+            if let Some(cell) = quotation.filter(fills_cell).filter(|_| is_one_line || separator != b'\t') {
+                settled.truncate(before.len());
+                length = cell.len();
+            } else if is_one_line || separator == b'\t' {
+                settled.push(' ');
+            } else {
+                return Err(1 + settled.matches('\n').count());
+            }
+        }
+        settled.push_str(&rest[..length]);
+        rest = &rest[length..];
+    }
+    Ok((settled + rest).into())
+}
+
+/// From the mark that starts the text to the one that closes it. A doubled mark closes nothing.
+fn quotation(text: &str) -> Option<&str> {
+    let mut end = 0;
+    while text[end..].starts_with('"') {
+        end += 2 + text[end + 1..].find('"')?;
+    }
+    Some(&text[..end])
+}
+
 /// By the rules of CSV. Lines end in `\n`.
 pub fn separated(text: &str, separator: u8, file: &Place) -> Result<Vec<Row>, Failure> {
     check_size(text, text.bytes().filter(|&byte| byte == separator).count(), file)?;
+    let unclosed = |line| Failure::at(file.on_line(line), "a quotation mark opens in this row and is never closed");
+    let text = &*settle_quotes(text, separator).map_err(unclosed)?;
     let (mut reader, mut rows, mut cells) = (csv_reader(text, separator), Vec::new(), StringRecord::new());
     let mut after_empty_row = false;
     loop {
@@ -90,9 +146,6 @@ pub fn separated(text: &str, separator: u8, file: &Place) -> Result<Vec<Row>, Fa
         let written = &text[start.byte() as usize..reader.position().byte() as usize];
         let empty_lines = written.len() - written.trim_start_matches('\n').len();
         let line = start.line() as usize + empty_lines;
-        if written.trim().contains('\n') && written.matches('"').count() % 2 == 1 {
-            return Err(Failure::at(file.on_line(line), "a quotation mark opens in this row and is never closed"));
-        }
         let row = Row::new(line, after_empty_row || empty_lines > 0, &cells);
         after_empty_row = row.filled_width() == 0 || (line == 1 && written.starts_with("sep="));
         if !after_empty_row {

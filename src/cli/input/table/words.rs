@@ -4,7 +4,6 @@ use std::path::Path;
 
 use super::rows::{self, Row};
 use crate::cli::failure::Failure;
-use crate::cli::input::format::TABLE_EXTENSIONS;
 use crate::cli::input::{Entry, Fields, Input, Place, Purpose, Reader, Side, has_extension, quoted};
 use crate::cli::output::count;
 use crate::memory::Kind;
@@ -48,7 +47,7 @@ impl Columns {
 
 pub fn read(text: &str, path: &Path, file: &Place, reader: &Reader) -> Result<Input, Failure> {
     let mut input = Input::default();
-    let rows = cut(text, path, file, reader)?;
+    let rows = cut(text, path, file, reader, &mut input)?;
     // A title may stand above a header, but above data it could be a pair that lacks its y.
     let header_at = rows
         .iter()
@@ -66,6 +65,13 @@ pub fn read(text: &str, path: &Path, file: &Place, reader: &Reader) -> Result<In
         let unused =
             if unused > 0 { format!("; {} of other names left out", count(unused, "column")) } else { String::new() };
         input.notes.add(&at_first, format!("read as a header{unused}"));
+    } else if reader.purpose == Purpose::HalvesOfPairs && width > 1 {
+        let fix = "put a text that holds the separator in double quotes, or name the columns in a header";
+        let text = quoted(&first.text());
+        return Err(Failure::at(
+            at_first,
+            format!("{text} has {width} cells, but --targets pairs single texts: {fix}"),
+        ));
     } else if reader.table.has_header().is_none() && width > 1 {
         input.notes.add(&at_first, "read as an x and a y; if this row is a header, give --header");
     }
@@ -94,14 +100,29 @@ fn holds_pairs(reader: &Reader) -> bool {
     reader.settings.x.kind == Kind::Text && reader.settings.y.as_ref().is_some_and(|layer| layer.kind == Kind::Text)
 }
 
-fn cut(text: &str, path: &Path, file: &Place, reader: &Reader) -> Result<Vec<Row>, Failure> {
-    let is_named_as_table = has_extension(path, &TABLE_EXTENSIONS);
-    // Where no pair could be meant, a comma is part of a sentence.
-    let separators = if is_named_as_table || holds_pairs(reader) { rows::likely_separators(text) } else { Vec::new() };
-    match separators[..] {
-        [] if is_named_as_table => {
-            rows::separated(text, if has_extension(path, &["tsv"]) { b'\t' } else { b',' }, file)
+fn cut(text: &str, path: &Path, file: &Place, reader: &Reader, input: &mut Input) -> Result<Vec<Row>, Failure> {
+    let (is_csv, is_tsv) = (has_extension(path, &["csv"]), has_extension(path, &["tsv"]));
+    let mut separators =
+        if is_csv || is_tsv || holds_pairs(reader) { rows::likely_separators(text) } else { Vec::new() };
+    let is_named_in_header = |separator: u8| {
+        let is_header = |line| {
+            rows::separated(line, separator, file)
+                .is_ok_and(|rows| rows.iter().any(|it| Columns::named_in(it).count() > 1))
+        };
+        reader.table.has_header().unwrap_or_else(|| text.lines().take(5).any(is_header))
+    };
+    // Unless the command needs pairs or the file says that it is a table, a comma is part of a sentence.
+    let needs_pairs = reader.purpose == Purpose::Pairs && holds_pairs(reader);
+    if !is_csv && !needs_pairs && !separators.is_empty() {
+        separators.retain(|&separator| separator == b'\t' || is_named_in_header(separator));
+        if separators.is_empty() {
+            input
+                .notes
+                .add(file, "each line is read as one text; if it holds pairs, name it .csv or add the header x,y");
         }
+    }
+    match separators[..] {
+        [] if is_csv || is_tsv => rows::separated(text, if is_tsv { b'\t' } else { b',' }, file),
         [] => rows::by_line(text, file, |line| vec![line].into()),
         // Sentences have commas and semicolons in them, but no tabs.
         [separator] | [separator @ b'\t', ..] => rows::separated(text, separator, file),
