@@ -3,6 +3,7 @@
 use rand::rngs::ChaCha8Rng;
 use rand::seq::index;
 
+use super::options::finite;
 use crate::memory::{Cells, Kind, LayerSettings, Value};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -70,13 +71,20 @@ impl Picture {
     }
 }
 
-fn level_of(character: char) -> Option<f64> {
+/// The characters that the API takes in rows of text.
+pub fn level_of(character: char) -> Option<f64> {
     match character {
         '#' | 'X' | '1' => Some(1.0),
         '.' | '0' | ' ' => Some(0.0),
         '?' => Some(f64::NAN),
         _ => None,
     }
+}
+
+/// A share of a picture's units or of its brightness, as an option gives it.
+pub fn share(text: &str) -> Result<f64, &'static str> {
+    let share = text.strip_suffix('%').map_or_else(|| finite(text), |percent| Ok(finite(percent)? / 100.0));
+    share.ok().filter(|share| (0.0..=1.0).contains(share)).ok_or("expected a share from 0 to 1, such as 0.1 or 10%")
 }
 
 pub fn is_two_valued(layer: &LayerSettings) -> bool {

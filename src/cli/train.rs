@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::Outcome;
 use super::failure::{Exit, Failure};
-use super::input::{self, Entry, Fields, Input, Origin, Purpose, Reader, Side, TableOptions};
+use super::input::{self, Entry, Fields, Input, Origin, Purpose, ReadOptions, Reader, Side};
 use super::options::{Remote, finite, named};
 use super::output::{count, print, print_field, print_json, progress, waiting};
 use crate::client::RemoteMemory;
@@ -63,7 +63,7 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value = "1000")]
     batch: NonZeroUsize,
     #[command(flatten)]
-    table: TableOptions,
+    reading: ReadOptions,
     #[command(flatten)]
     remote: Remote,
 }
@@ -100,10 +100,10 @@ fn read_pairs(args: &Args, settings: &Settings) -> Result<Input, Failure> {
     let mut input = match args.x {
         None => {
             let purpose = if args.targets.is_some() { Purpose::HalvesOfPairs } else { Purpose::Pairs };
-            Reader::new(settings, Side::X, purpose, &args.table)?.read(&args.paths)?
+            Reader::new(settings, Side::X, purpose, &args.reading)?.read(&args.paths)?
         }
         Some(_) => {
-            let mut input = Input::typed(args.x.as_deref(), args.y.as_deref(), settings)?;
+            let mut input = Input::typed(args.x.as_deref(), args.y.as_deref(), settings, Purpose::Pairs)?;
             let fields = &mut input.entries[0].fields;
             (fields.id, fields.payload) = (args.id.clone(), args.payload.clone());
             input
@@ -112,7 +112,7 @@ fn read_pairs(args: &Args, settings: &Settings) -> Result<Input, Failure> {
     input.notes.print();
     check_ids(&input.entries)?;
     if let Some(path) = &args.targets {
-        let targets = Reader::new(settings, Side::Y, Purpose::HalvesOfPairs, &args.table)?.read(&[path.into()])?;
+        let targets = Reader::new(settings, Side::Y, Purpose::HalvesOfPairs, &args.reading)?.read(&[path.into()])?;
         targets.notes.print();
         add_targets(&mut input.entries, &targets.entries, path)?;
     }

@@ -9,7 +9,7 @@ use super::has_extension;
 pub const IMAGE_EXTENSIONS: [&str; 10] = ["png", "jpg", "jpeg", "jfif", "bmp", "pbm", "pgm", "ppm", "pnm", "pam"];
 pub const JSON_EXTENSIONS: [&str; 3] = ["json", "jsonl", "ndjson"];
 pub const ARRAY_EXTENSIONS: [&str; 5] = ["csv", "tsv", "txt", "dat", "npy"];
-pub const TABLE_EXTENSIONS: [&str; 2] = ["csv", "tsv"];
+const TABLE_EXTENSIONS: [&str; 2] = ["csv", "tsv"];
 pub const READABLE: &str =
     "Recency reads JPEG, PNG, BMP and PNM images, CSV, TSV and whitespace tables, text grids, .npy files and JSON";
 
@@ -24,13 +24,14 @@ pub enum Format {
 
 impl Format {
     /// Or else what the file is, and what would work.
-    pub fn of(path: &Path, head: &[u8]) -> Result<Self, String> {
+    pub fn of(path: &Path, head: &[u8], takes_text: bool) -> Result<Self, String> {
         let (text, _, _) = encoding_rs::UTF_8.decode(head);
         let is_binary = text.contains('\0');
         match image::guess_format(head) {
             // These two start with letters, as a table about a BMW or with the columns P1, P2 and P3 does.
             Ok(ImageFormat::Bmp) if !is_binary => {}
-            Ok(ImageFormat::Pnm) if !is_binary && !has_pnm_header(&text) => {}
+            Ok(ImageFormat::Pnm)
+                if !is_binary && (has_extension(path, &ARRAY_EXTENSIONS) || !has_pnm_header(&text)) => {}
             Ok(format @ (ImageFormat::Png | ImageFormat::Jpeg | ImageFormat::Bmp | ImageFormat::Pnm)) => {
                 return Ok(Self::Image(format));
             }
@@ -44,7 +45,7 @@ impl Format {
             Err(unreadable(path, head))
         } else if has_extension(path, &IMAGE_EXTENSIONS) || has_extension(path, &["npy"]) {
             Err(format!("this file is {}, not what its name says", if head.is_empty() { "empty" } else { "text" }))
-        } else if has_extension(path, &JSON_EXTENSIONS) || is_json(&text, has_extension(path, &TABLE_EXTENSIONS)) {
+        } else if has_extension(path, &JSON_EXTENSIONS) || is_json(&text, path, takes_text) {
             Ok(Self::Json)
         } else {
             Ok(Self::Lines)
@@ -63,20 +64,25 @@ fn has_pnm_header(text: &str) -> bool {
         && words.next().is_some_and(|word| word.starts_with('#') || word == "WIDTH" || word.parse::<u32>().is_ok())
 }
 
-fn is_json(text: &str, is_named_as_table: bool) -> bool {
+fn is_json(text: &str, path: &Path, takes_text: bool) -> bool {
     let mut lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
-    if is_named_as_table {
+    if has_extension(path, &TABLE_EXTENSIONS) {
         return lines.next().is_some_and(|line| line.starts_with("{\""));
     }
+    let is_valid_so_far = |line: &str| {
+        let mut values = serde_json::Deserializer::from_str(line).into_iter::<serde::de::IgnoredAny>();
+        values.all(|it| it.is_ok() || it.is_err_and(|error| error.is_eof()))
+    };
+    // A text such as "[draft] plan" starts with a bracket too. Faulty JSON shows by its strings or its fields.
+    let is_text = |line: &str| {
+        let has_string = line.trim_start_matches(['{', '[', ' ']).starts_with(['"', '\'']);
+        let has_field = line.starts_with('{') && line.split('}').next().is_some_and(|inside| inside.contains(':'));
+        takes_text && !has_string && !has_field && !is_valid_so_far(line)
+    };
     // A comment or a Markdown fence may come first, and the JSON reader names that fault.
-    lines.clone().take(5).any(|line| line.starts_with(['{', '[']))
-        || lines.next().is_some_and(|line| {
-            // A row of quoted cells starts as a JSON string does, but has separators between the strings.
-            let mut values = serde_json::Deserializer::from_str(line).into_iter::<serde::de::IgnoredAny>();
-            line.starts_with('"')
-                && !line.contains("\"\t")
-                && values.all(|it| it.is_ok() || it.is_err_and(|e| e.is_eof()))
-        })
+    lines.clone().take(5).any(|line| line.starts_with(['{', '[']) && !is_text(line))
+        // A row of quoted cells starts as a JSON string does, but has separators between the strings.
+        || lines.next().is_some_and(|line| line.starts_with('"') && !line.contains("\"\t") && is_valid_so_far(line))
 }
 
 fn unreadable(path: &Path, head: &[u8]) -> String {

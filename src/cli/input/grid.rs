@@ -5,15 +5,16 @@ use super::table::{add_label, rows_per_grid};
 use super::{Input, Place, Reader, quoted};
 use crate::cli::failure::Failure;
 use crate::cli::layer::describe;
-use crate::cli::picture::{is_two_valued, shape};
-use crate::memory::Value;
+use crate::cli::picture::{is_two_valued, level_of, shape};
+use crate::memory::{LayerSettings, Value};
 
-const ON: [char; 7] = ['#', 'X', 'x', '*', '@', '█', '1'];
-const OFF: [char; 5] = ['.', '0', '-', '_', '·'];
+/// What a file may use besides the API's characters.
+const MORE_ON: [char; 4] = ['x', '*', '@', '█'];
+const MORE_OFF: [char; 3] = ['-', '_', '·'];
 /// Off beside a mark, as in noughts and crosses, and on among dots.
 const NOUGHTS: [char; 2] = ['O', 'o'];
 
-/// What the characters of one file or value mean.
+/// What the characters of one file mean.
 #[derive(Clone, Copy)]
 struct Alphabet {
     nought_is_on: bool,
@@ -23,37 +24,52 @@ struct Alphabet {
 
 impl Alphabet {
     fn of<'a>(rows: impl Iterator<Item = &'a str> + Clone) -> Self {
-        let has = |characters: &[char]| rows.clone().any(|row| row.contains(characters));
-        let nought_is_on = !has(&ON);
-        Self { nought_is_on, space_is_off: !has(&OFF) && (nought_is_on || !has(&NOUGHTS)) }
+        let has = |wanted: fn(char) -> bool| rows.clone().any(|row| row.contains(wanted));
+        let nought_is_on = !has(|it| level_of(in_api(it)) == Some(1.0));
+        let has_off = has(|it| it != ' ' && level_of(in_api(it)) == Some(0.0));
+        Self { nought_is_on, space_is_off: !has_off && (nought_is_on || !has(|it| NOUGHTS.contains(&it))) }
     }
 
-    /// The API's character of the same meaning, if the API does not know this one.
     fn respell(self, character: char) -> char {
-        match character {
-            'X' | '1' | '0' => character,
-            _ if ON.contains(&character) || (self.nought_is_on && NOUGHTS.contains(&character)) => '#',
-            _ if OFF.contains(&character) || NOUGHTS.contains(&character) => '.',
-            _ => character,
+        match NOUGHTS.contains(&character) {
+            true if self.nought_is_on => '#',
+            true => '.',
+            false => in_api(character),
         }
     }
 
     fn numbers(self, row: &str) -> Vec<f64> {
         let cells = row.trim_end().chars().filter(|&it| self.space_is_off || !it.is_whitespace());
-        let number = |character| if character == '?' { f64::NAN } else { f64::from(ON.contains(&character)) };
-        cells.map(|character| number(self.respell(character))).collect()
+        cells.map(|character| level_of(self.respell(character)).unwrap_or(0.0)).collect()
     }
 }
 
-/// Rows of text in JSON may use the characters that a file may.
-pub fn respelled(value: Value) -> Value {
-    let Value::Rows(rows) = &value else { return value };
-    let alphabet = Alphabet::of(rows.iter().map(String::as_str));
-    Value::rows(rows.iter().map(|row| row.chars().map(|it| alphabet.respell(it)).collect::<String>()))
+/// The API's character of the same meaning, if the API does not know this one.
+fn in_api(character: char) -> char {
+    match character {
+        _ if MORE_ON.contains(&character) => '#',
+        _ if MORE_OFF.contains(&character) => '.',
+        _ => character,
+    }
+}
+
+/// Rows of text in JSON may use the characters that a text grid may. All these values share one alphabet.
+pub fn respell(values: &mut [&mut Value]) {
+    let rows = values.iter().flat_map(|value| if let Value::Rows(rows) = &**value { &rows[..] } else { &[] });
+    let alphabet = Alphabet::of(rows.map(String::as_str));
+    for value in values {
+        if let Value::Rows(rows) = value {
+            rows.iter_mut().for_each(|row| *row = row.chars().map(|it| alphabet.respell(it)).collect());
+        }
+    }
 }
 
 fn is_drawn(character: char) -> bool {
-    [&ON[..], &OFF, &NOUGHTS, &['?', ' ', '\t']].iter().any(|characters| characters.contains(&character))
+    level_of(in_api(character)).is_some() || NOUGHTS.contains(&character) || character == '\t'
+}
+
+fn is_letter(line: &str) -> bool {
+    line.trim().chars().count() == 1 && line.contains(char::is_alphanumeric)
 }
 
 /// Whether most of the first lines are drawn. `1 0 1` and `-1.0` are numbers, but `101` is drawn.
@@ -76,20 +92,23 @@ pub fn read(text: &str, file: &Place, reader: &Reader) -> Result<Input, Failure>
             format!("this is a text grid of on and off, but the layer's kind is {}", layer.kind),
         ));
     }
-    let (line_count, columns) = (text.lines().count(), shape(layer).map_or(0, |[_, columns]| columns));
-    if text.len().max(line_count * columns) > MOST_NUMBERS || line_count > MOST_ROWS {
+    if text.len() > MOST_NUMBERS || text.lines().nth(MOST_ROWS).is_some() {
         return Err(levels::too_large(file));
     }
-    let alphabet = Alphabet::of(text.lines().filter(|line| line.chars().all(is_drawn)));
     let lines: Vec<(usize, &str)> = (1..).zip(text.lines()).collect();
+    // A letter at the top of a block may be a caption such as 0, which says nothing of how the grids are drawn.
+    let is_wide = lines.iter().any(|(_, line)| line.chars().count() > 1);
+    let blocks = lines.split(|(_, line)| line.trim().is_empty());
+    let rows = blocks.flat_map(|block| block.iter().skip_while(|(_, line)| is_wide && is_letter(line)));
+    let alphabet = Alphabet::of(rows.map(|&(_, line)| line).filter(|line| line.chars().all(is_drawn)));
     let is_gap = |line: &str| if alphabet.space_is_off { line.is_empty() } else { line.trim().is_empty() };
     let (mut patterns, mut captions) = (Vec::new(), Vec::new());
     for block in lines.split(|(_, line)| is_gap(line)) {
-        let (above, rows) = block.split_at(caption_lines(block, alphabet));
+        let (above, rows) = block.split_at(caption_lines(block, alphabet, layer));
         if rows.is_empty() {
             continue;
         }
-        let grids = grids(rows, alphabet, file, reader)?;
+        let grids = grids(rows, alphabet, patterns.len(), file, layer)?;
         let caption = above.last().filter(|_| grids.len() == 1).map(|(_, line)| line.trim_start_matches('#').trim());
         captions.extend(grids.iter().map(|_| caption));
         patterns.extend(grids);
@@ -105,24 +124,34 @@ pub fn read(text: &str, file: &Place, reader: &Reader) -> Result<Input, Failure>
 }
 
 /// How many lines at the top of a block are not part of a grid.
-fn caption_lines(block: &[(usize, &str)], alphabet: Alphabet) -> usize {
+fn caption_lines(block: &[(usize, &str)], alphabet: Alphabet, layer: &LayerSettings) -> usize {
     let Some((_, last)) = block.last() else { return 0 };
     let width = alphabet.numbers(last).len();
-    let is_caption = |line: &str| {
+    let height = shape(layer).map_or(layer.size.unwrap_or_default().isqrt(), |[rows, _]| rows);
+    // The letter X above its own picture is made of the same characters, but is no whole row. Where spaces
+    // are off, a row may be that short, and the letter shows by being one line too many.
+    let letter_is_caption = if alphabet.space_is_off { block.len() == height + 1 } else { width > 1 };
+    let is_caption = |index: usize, line: &str| {
         let (drawn, length) =
             (line.chars().filter(|&it| is_drawn(it) && it != ' ').count(), line.trim().chars().count());
-        // The letter X above its own picture is made of the same characters, but is no whole row.
-        let is_letter = length == 1 && line.contains(char::is_alphanumeric) && !alphabet.space_is_off && width > 1;
+        let is_letter = is_letter(line) && letter_is_caption && (index == 0 || !alphabet.space_is_off);
         // One wrong character among drawn ones is a slip in a row, which is refused later.
         let is_slip = length == width && length > 2 && drawn + 1 == length;
         is_letter || (!line.chars().all(is_drawn) && !is_slip)
     };
-    block.iter().take_while(|(_, line)| is_caption(line)).count()
+    block.iter().enumerate().take_while(|&(index, (_, line))| is_caption(index, line)).count()
 }
 
-fn grids(block: &[(usize, &str)], alphabet: Alphabet, file: &Place, reader: &Reader) -> Result<Vec<Numbers>, Failure> {
-    let (layer, size) = (reader.layer, reader.layer.size.unwrap_or_default());
-    let mut rows: Vec<Vec<f64>> = block.iter().map(|(_, line)| alphabet.numbers(line)).collect();
+/// `earlier` is how many patterns the file has given so far.
+fn grids(
+    block: &[(usize, &str)],
+    alphabet: Alphabet,
+    earlier: usize,
+    file: &Place,
+    layer: &LayerSettings,
+) -> Result<Vec<Numbers>, Failure> {
+    let size = layer.size.unwrap_or_default();
+    let rows: Vec<Vec<f64>> = block.iter().map(|(_, line)| alphabet.numbers(line)).collect();
     let longest = rows.iter().map(Vec::len).max().unwrap_or_default();
     // Editors drop the spaces at the end of a line.
     let width = match shape(layer) {
@@ -131,13 +160,10 @@ fn grids(block: &[(usize, &str)], alphabet: Alphabet, file: &Place, reader: &Rea
         None if rows.len().pow(2) == size => longest.max(rows.len()),
         None => longest,
     };
-    for (row, &(line, text)) in rows.iter_mut().zip(block) {
+    for (row, &(line, text)) in rows.iter().zip(block) {
         let fault = match text.chars().find(|&character| !is_drawn(character)) {
             Some(stray) => format!("{stray:?} is no pixel: '#', 'X', '*' or '1' is on, and '.', '-' or '0' is off"),
-            None if alphabet.space_is_off || row.len() == width => {
-                row.resize(width, 0.0);
-                continue;
-            }
+            None if alphabet.space_is_off || row.len() == width => continue,
             None => format!("this row has {} cells, but line {} has {width}", row.len(), block[0].0),
         };
         return Err(Failure::at(file.on_line(line), format!("{fault} (in {})", quoted(text))));
@@ -150,9 +176,13 @@ fn grids(block: &[(usize, &str)], alphabet: Alphabet, file: &Place, reader: &Rea
             format!("this grid is {found}, but the layer is {layer}: {fix}"),
         ));
     };
+    // Padding can multiply a file's size, so it waits until the result is known to fit.
+    if (earlier + rows.len() / height) * size > MOST_NUMBERS {
+        return Err(levels::too_large(file));
+    }
     let grid = |(rows, lines): (&[Vec<f64>], &[(usize, &str)])| Numbers {
         place: file.on_line(lines[0].0),
-        numbers: rows.concat(),
+        numbers: rows.iter().flat_map(|row| row.iter().copied().chain(std::iter::repeat(0.0)).take(width)).collect(),
         width: (height > 1).then_some(width),
     };
     Ok(rows.chunks(height).zip(block.chunks(height)).map(grid).collect())

@@ -9,10 +9,10 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::json_fault::malformed;
-use super::{Entry, Fields, Input, Place, Purpose, Reader, grid};
+use super::{Entry, Fields, Input, Place, Purpose, Reader, Side, grid};
 use crate::cli::failure::Failure;
-use crate::cli::picture::Picture;
-use crate::memory::{Kind, LayerSettings, Value, from_json};
+use crate::cli::picture::{Picture, is_two_valued};
+use crate::memory::{Cells, Kind, LayerSettings, Settings, Value, from_json};
 
 /// The fields in which a request has its entries.
 pub const LISTS: [&str; 2] = ["pairs", "cues"];
@@ -57,19 +57,54 @@ pub fn read(text: &str, file: &Place, reader: &Reader) -> Result<Input, Failure>
     loop {
         let place = lines.place(text[values.byte_offset()..].trim_start());
         let json = match values.next() {
-            None => return Ok(input),
+            None => break,
             Some(Ok(json)) => json,
             Some(Err(error)) => return Err(malformed(place, text, &error)),
         };
         let entries = if is_object(json) {
             object_entries(json, &place, &mut input.requests).map_err(|fault| Failure::at(&place, fault))?
         } else {
-            list_entries(json, reader).unwrap_or_else(|| vec![json])
+            let is_alone = json.get().len() == text.trim().len();
+            let list = list_entries(json, is_alone, reader);
+            if list.is_some() && as_pair(json, reader).is_some() {
+                input.notes.add(&place, "read as a list of two values; for one pair, write [[x, y]]");
+            }
+            list.unwrap_or_else(|| vec![json])
         };
         for json in entries {
             let place = lines.place(json.get());
             let fields = fields(json, reader).map_err(|error| Failure::at(&place, error))?;
             input.entries.push(Entry::new(place, fields));
+        }
+    }
+    respell(&mut input, reader.settings, reader.purpose);
+    Ok(input)
+}
+
+/// Writes one file's patterns as their layers take them. Each side is judged whole, as one pattern may be blank.
+pub fn respell(input: &mut Input, settings: &Settings, purpose: Purpose) {
+    let Some(place) = input.entries.first().map(|entry| entry.place.clone()) else { return };
+    for side in [Side::X, Side::Y] {
+        let Some(layer) = side.layer(settings).ok().filter(|layer| is_two_valued(layer)) else { continue };
+        let mut values: Vec<_> = input.entries.iter_mut().filter_map(|it| it.fields.side(side).as_mut()).collect();
+        grid::respell(&mut values);
+
+        let other_off = if layer.kind == Kind::Bipolar { 0.0 } else { -1.0 };
+        values.retain(|value| matches!(value, Value::Array { cells: Cells::Small(_) | Cells::Numbers(_), .. }));
+        let numbers = || values.iter().flat_map(|value| value.to_numbers().unwrap_or_default());
+        if !(numbers().all(|it| it == 1.0 || it == other_off) && numbers().any(|it| it == other_off)) {
+            continue;
+        }
+        if purpose == Purpose::Cues && layer.kind == Kind::Bipolar {
+            input.notes.add(&place, "in a JSON cue for a bipolar layer, 0 is an unknown unit; for off, write -1");
+            continue;
+        }
+        input.notes.add(&place, format!("{other_off} is read as off"));
+        for value in values {
+            if let Value::Array { cells, width } = value {
+                let levels = cells.to_numbers().into_iter().map(|it| f64::from(it == 1.0)).collect();
+                *value = Picture { levels, width: *width }.to_value(layer);
+            }
         }
     }
 }
@@ -80,18 +115,17 @@ fn is_object(json: &RawValue) -> bool {
 
 fn fields(json: &RawValue, reader: &Reader) -> crate::error::Result<Fields> {
     let bytes = json.get().as_bytes();
-    let fields: Fields = if is_object(json) {
-        from_json(bytes)?
+    if is_object(json) {
+        from_json(bytes)
     } else if let Some(pair) = as_pair(json, reader) {
-        pair
+        Ok(pair)
     } else {
-        Fields::of(reader.side, from_json(bytes)?)
-    };
-    Ok(Fields { x: fields.x.map(grid::respelled), y: fields.y.map(grid::respelled), ..fields })
+        Ok(Fields::of(reader.side, from_json(bytes)?))
+    }
 }
 
 /// The entries of an array, unless the array is itself one value or one pair.
-fn list_entries<'a>(json: &'a RawValue, reader: &Reader) -> Option<Vec<&'a RawValue>> {
+fn list_entries<'a>(json: &'a RawValue, is_alone: bool, reader: &Reader) -> Option<Vec<&'a RawValue>> {
     let first = json.get().strip_prefix('[')?.trim_start().chars().next()?;
     let elements = || serde_json::from_str::<Vec<&RawValue>>(json.get()).ok();
     let is_value = |json: &RawValue| value_on(json, reader.layer).is_some();
@@ -99,9 +133,9 @@ fn list_entries<'a>(json: &'a RawValue, reader: &Reader) -> Option<Vec<&'a RawVa
         '{' | ']' => elements(),
         '[' | '"' if !is_value(json) => {
             let elements = elements()?;
-            // Two values that could each be a cue are a pair only to a command that needs pairs.
+            // Two values that could each be a cue are a list only if they are the whole file and no pair is needed.
             let is_pair = as_pair(json, reader).is_some()
-                && (reader.purpose == Purpose::Pairs || !elements.iter().all(|element| is_value(element)));
+                && (reader.purpose == Purpose::Pairs || !is_alone || !elements.iter().all(|element| is_value(element)));
             let holds_entries = elements.iter().any(|element| is_value(element) || as_pair(element, reader).is_some());
             (holds_entries && !is_pair).then_some(elements)
         }
@@ -118,10 +152,16 @@ fn as_pair(json: &RawValue, reader: &Reader) -> Option<Fields> {
 
 /// The value, if it has the layer's kind and size.
 fn value_on(json: &RawValue, layer: &LayerSettings) -> Option<Value> {
-    let value = grid::respelled(serde_json::from_str(json.get()).ok()?);
+    let value = serde_json::from_str(json.get()).ok()?;
     let fits = match (&value, layer.kind) {
         (Value::Text(_), Kind::Text) | (Value::Record(_), Kind::Record) => true,
         (Value::Array { cells, .. }, Kind::Embedding) => Some(cells.len()) == layer.size,
+        // What the characters mean is settled later, for the whole file.
+        (Value::Rows(_), _) => {
+            let mut respelled = value.clone();
+            grid::respell(&mut [&mut respelled]);
+            Picture::of(&respelled, layer).is_some()
+        }
         _ => Picture::of(&value, layer).is_some(),
     };
     fits.then_some(value)

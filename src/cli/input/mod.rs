@@ -11,17 +11,14 @@ mod levels;
 mod notes;
 mod npy;
 mod reader;
+mod source;
 mod table;
 mod threshold;
 
 pub use entry::{Entry, Fields, Origin, Place, Side};
 pub use folder::has_extension;
-pub use reader::{Purpose, Reader};
-pub use table::TableOptions;
-
-use std::io::{self, Read};
-use std::path::Path;
-use std::sync::Arc;
+pub use reader::{Purpose, ReadOptions, Reader};
+pub use source::read_bytes;
 
 use serde::de::DeserializeOwned;
 
@@ -44,17 +41,19 @@ pub struct Input {
 
 impl Input {
     /// The values of `--x` and `--y`: text as it is typed, and anything else as JSON.
-    pub fn typed(x: Option<&str>, y: Option<&str>, settings: &Settings) -> Result<Self, Failure> {
+    pub fn typed(x: Option<&str>, y: Option<&str>, settings: &Settings, purpose: Purpose) -> Result<Self, Failure> {
         let mut fields = Fields::default();
         for (side, option, text) in [(Side::X, "--x", x), (Side::Y, "--y", y)] {
             let Some(text) = text else { continue };
             *fields.side(side) = Some(match side.layer(settings)?.kind {
                 Kind::Text => text.into(),
-                _ => grid::respelled(from_json(text.as_bytes()).map_err(|error| Failure::at(option, error))?),
+                _ => from_json(text.as_bytes()).map_err(|error| Failure::at(option, error))?,
             });
         }
         let place = Place { source: "the command line".into(), line: None };
-        Ok(Self { entries: vec![Entry::new(place, fields)], ..Self::default() })
+        let mut input = Self { entries: vec![Entry::new(place, fields)], ..Self::default() };
+        json::respell(&mut input, settings, purpose);
+        Ok(input)
     }
 
     fn append(&mut self, other: Self) {
@@ -88,18 +87,6 @@ impl Input {
         }
         batches
     }
-}
-
-/// A name for messages, and the contents, of a file or of `-`.
-pub fn read_bytes(path: &Path) -> Result<(Arc<str>, Vec<u8>), Failure> {
-    let (source, bytes): (Arc<str>, _) = if path == Path::new("-") {
-        let mut bytes = Vec::new();
-        ("standard input".into(), io::stdin().read_to_end(&mut bytes).map(|_| bytes))
-    } else {
-        (path.to_string_lossy().into(), std::fs::read(path))
-    };
-    let bytes = bytes.map_err(|error| Failure::at(&source, error))?;
-    Ok((source, bytes))
 }
 
 /// Turns a refusal's pointer, such as `/pairs/3/x`, into the file and line of that entry.

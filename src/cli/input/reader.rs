@@ -1,18 +1,21 @@
 //! Opens each file, and hands it to the reader of its format.
 
 use std::borrow::Cow;
-use std::fs::File;
 use std::io::{self, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 
 use indicatif::ProgressBar;
 use rayon::prelude::*;
 
+use super::folder::Listed;
 use super::format::Format;
-use super::{Input, Origin, Place, Side, TableOptions, folder, image, json, npy, table};
+use super::source::{Source, is_standard_input};
+use super::table::{self, TableOptions};
+use super::{Input, Origin, Place, Side, folder, image, json, npy};
 use crate::cli::failure::Failure;
 use crate::cli::output::progress;
-use crate::memory::{LayerSettings, Settings};
+use crate::cli::picture::share;
+use crate::memory::{Kind, LayerSettings, Settings};
 
 /// Enough of a file to tell its format.
 const HEAD_BYTES: u64 = 16 << 10;
@@ -28,6 +31,15 @@ pub enum Purpose {
     Cues,
 }
 
+#[derive(clap::Args)]
+pub struct ReadOptions {
+    /// Turn on what is darker than this in an image laid on white, such as 50% [default: each picture's own threshold]
+    #[arg(long, value_name = "BRIGHTNESS", value_parser = share)]
+    cut: Option<f64>,
+    #[command(flatten)]
+    table: TableOptions,
+}
+
 pub struct Reader<'a> {
     pub(super) settings: &'a Settings,
     /// What an image, a pattern or a bare value is taken to be.
@@ -35,12 +47,18 @@ pub struct Reader<'a> {
     /// The layer of that side.
     pub(super) layer: &'a LayerSettings,
     pub(super) purpose: Purpose,
+    pub(super) cut: Option<f64>,
     pub(super) table: &'a TableOptions,
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(settings: &'a Settings, side: Side, purpose: Purpose, table: &'a TableOptions) -> Result<Self, Failure> {
-        Ok(Self { settings, side, layer: side.layer(settings)?, purpose, table })
+    pub fn new(
+        settings: &'a Settings,
+        side: Side,
+        purpose: Purpose,
+        options: &'a ReadOptions,
+    ) -> Result<Self, Failure> {
+        Ok(Self { settings, side, layer: side.layer(settings)?, purpose, cut: options.cut, table: &options.table })
     }
 
     /// No path means standard input.
@@ -48,16 +66,17 @@ impl<'a> Reader<'a> {
         if paths.is_empty() && io::stdin().is_terminal() {
             return Err(Failure::input("name a file or folder, give --x, or pipe JSON in"));
         }
-        let mut files = if paths.is_empty() { vec![PathBuf::from("-")] } else { Vec::new() };
+        let named = |path: &Path| Listed { path: path.into(), may_be_description: false };
+        let mut files = if paths.is_empty() { vec![named(Path::new("-"))] } else { Vec::new() };
         for path in paths {
-            files.extend(if path.is_dir() { folder::files(path)? } else { vec![path.clone()] });
+            files.extend(if path.is_dir() { folder::files(path, self.purpose)? } else { vec![named(path)] });
         }
         // A spinner would draw over what is being typed.
-        let is_piped = files.iter().any(|file| is_standard_input(file));
+        let is_piped = files.iter().any(|file| is_standard_input(&file.path));
         let bar = if is_piped { ProgressBar::hidden() } else { progress("reading", files.len()) };
         let mut input = Input::default();
         for files in files.chunks(if is_piped { 1 } else { FILES_AT_ONCE }) {
-            for file in files.par_iter().map(|file| self.read_file(file)).collect::<Vec<_>>() {
+            for file in files.par_iter().map(|file| self.read_listed(file)).collect::<Vec<_>>() {
                 input.append(file?);
                 bar.inc(1);
             }
@@ -68,10 +87,23 @@ impl<'a> Reader<'a> {
         Ok(input)
     }
 
+    fn read_listed(&self, Listed { path, may_be_description }: &Listed) -> Result<Input, Failure> {
+        if !may_be_description {
+            return self.read_file(path);
+        }
+        // Any description would pass for a list of texts.
+        let patterns = (self.layer.kind != Kind::Text).then(|| self.read_file(path).ok()).flatten();
+        Ok(patterns.filter(|input| !input.entries.is_empty()).unwrap_or_else(|| {
+            let (mut skipped, file) = (Input::default(), Place { source: path.to_string_lossy().into(), line: None });
+            skipped.notes.add(&file, "skipped, as no pattern of the layer; to have it read, name it");
+            skipped
+        }))
+    }
+
     fn read_file(&self, path: &Path) -> Result<Input, Failure> {
-        let source = if is_standard_input(path) { "standard input".into() } else { path.to_string_lossy() };
-        let file = Place { source: source.into(), line: None };
-        let (format, bytes) = load(path).map_err(|fault| Failure::at(&file, fault))?;
+        let source = Source::open(path)?;
+        let file = Place { source: source.name.clone(), line: None };
+        let (format, bytes) = load(source, path, self.layer).map_err(|fault| Failure::at(&file, fault))?;
         let mut input = match format {
             Format::Json => json::read(&decode(&bytes, &file)?, &file, self)?,
             Format::Lines => table::read(&decode(&bytes, &file)?, path, &file, self)?,
@@ -83,22 +115,12 @@ impl<'a> Reader<'a> {
     }
 }
 
-fn is_standard_input(path: &Path) -> bool {
-    path == Path::new("-")
-}
-
 /// A file of another kind, or one that is too large, is refused before the rest of it is read.
-fn load(path: &Path) -> Result<(Format, Vec<u8>), Box<dyn std::error::Error>> {
-    let (mut stream, length): (Box<dyn Read>, u64) = if is_standard_input(path) {
-        (Box::new(io::stdin()), 0)
-    } else {
-        let file = File::open(path)?;
-        let length = file.metadata()?.len();
-        (Box::new(file), length)
-    };
+fn load(source: Source, path: &Path, layer: &LayerSettings) -> Result<(Format, Vec<u8>), Box<dyn std::error::Error>> {
+    let Source { mut stream, length, .. } = source;
     let mut bytes = Vec::new();
     stream.by_ref().take(HEAD_BYTES).read_to_end(&mut bytes)?;
-    let format = Format::of(path, &bytes)?;
+    let format = Format::of(path, &bytes, layer.kind == Kind::Text)?;
     let most = format.most_bytes();
     // Asking a terminal for more after its end would wait for a second Ctrl-D.
     if bytes.len() as u64 == HEAD_BYTES && length <= most {

@@ -11,10 +11,10 @@ use rand::rngs::ChaCha8Rng;
 
 use super::Outcome;
 use super::failure::{Exit, Failure};
-use super::input::{self, Entry, Input, Purpose, Reader, Side, TableOptions};
+use super::input::{self, Entry, Input, Purpose, ReadOptions, Reader, Side};
 use super::options::{Remote, finite, named};
 use super::output::{count, print, print_json, progress, waiting};
-use super::picture::Picture;
+use super::picture::{Picture, share};
 use crate::memory::{BatchRequest, Cue, Dynamics, Settings};
 use images::Images;
 
@@ -78,14 +78,9 @@ pub struct Args {
     #[arg(long)]
     clamp: bool,
     #[command(flatten)]
-    table: TableOptions,
+    reading: ReadOptions,
     #[command(flatten)]
     remote: Remote,
-}
-
-fn share(text: &str) -> Result<f64, &'static str> {
-    let share = text.strip_suffix('%').map_or_else(|| finite(text), |percent| Ok(finite(percent)? / 100.0));
-    share.ok().filter(|share| (0.0..=1.0).contains(share)).ok_or("expected a share from 0 to 1, such as 0.1 or 10%")
 }
 
 pub async fn run(args: Args) -> Outcome {
@@ -93,8 +88,8 @@ pub async fn run(args: Args) -> Outcome {
     let settings = waiting("asking", memory.info()).await?.settings;
     let side = args.from.unwrap_or(Side::X);
     let mut input = match (&args.x, &args.y) {
-        (None, None) => Reader::new(&settings, side, Purpose::Cues, &args.table)?.read(&args.paths)?,
-        (x, y) => Input::typed(x.as_deref(), y.as_deref(), &settings)?,
+        (None, None) => Reader::new(&settings, side, Purpose::Cues, &args.reading)?.read(&args.paths)?,
+        (x, y) => Input::typed(x.as_deref(), y.as_deref(), &settings, Purpose::Cues)?,
     };
     transparency::choose_readings(&mut input, side, &memory).await?;
     input.notes.print();

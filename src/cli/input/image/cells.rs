@@ -58,6 +58,24 @@ pub fn of(image: &DynamicImage, grid: [usize; 2], transparency: Transparency) ->
     }
 }
 
+/// Each cell's mean brightness on white, for a fixed cut.
+///
+/// It is summed in floats, unlike `Cell::mean`, because rounding decides a cell that lies exactly at the cut, and
+/// memories taught by version 0.1.0 hold what this very sum gave.
+pub fn brightness(image: &DynamicImage, [rows, columns]: [usize; 2]) -> Vec<f64> {
+    let (image, height, width) = (image.to_rgba16(), image.height() as usize, image.width() as usize);
+    let on_white = |x: usize, y: usize| {
+        let [red, green, blue, alpha] = image[(x as u32, y as u32)].0.map(u32::from);
+        1.0 - (1.0 - f64::from(luma([red, green, blue])) / 1000.0 / 65535.0) * f64::from(alpha) / 65535.0
+    };
+    let cell = |index: usize| {
+        let (ys, xs) = (span(index / columns, rows, height), span(index % columns, columns, width));
+        let area = (ys.len() * xs.len()) as f64;
+        ys.flat_map(|y| xs.clone().map(move |x| on_white(x, y))).sum::<f64>() / area
+    };
+    (0..rows * columns).map(cell).collect()
+}
+
 fn summarise<Sample: Copy, const CHANNELS: usize>(
     samples: &[Sample],
     [height, width]: [usize; 2],

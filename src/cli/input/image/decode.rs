@@ -8,8 +8,8 @@ use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader};
 /// Pixels along a side.
 const LARGEST: u32 = 8192;
 
-/// The image as a viewer shows it, and whether it had to be turned or mirrored for that.
-pub fn upright(bytes: &[u8], format: ImageFormat) -> Result<(DynamicImage, bool), String> {
+/// The image as it is stored, and how a viewer would turn or mirror it.
+pub fn pixels(bytes: &[u8], format: ImageFormat) -> Result<(DynamicImage, Orientation), String> {
     let name = format!("{format:?}").to_uppercase();
     let unreadable = |error: image::ImageError| format!("this is not a readable {name} image: {error}");
     let mut decoder = ImageReader::with_format(Cursor::new(bytes), format).into_decoder().map_err(unreadable)?;
@@ -23,9 +23,7 @@ pub fn upright(bytes: &[u8], format: ImageFormat) -> Result<(DynamicImage, bool)
         return Err("this JPEG image is cut short: copy or download it again".into());
     }
     let orientation = decoder.orientation().map_err(unreadable)?;
-    let mut image = DynamicImage::from_decoder(decoder).map_err(unreadable)?;
-    image.apply_orientation(orientation);
-    Ok((image, orientation != Orientation::NoTransforms))
+    Ok((DynamicImage::from_decoder(decoder).map_err(unreadable)?, orientation))
 }
 
 /// The decoder fills the missing part of a JPEG with grey, and reports nothing.

@@ -7,6 +7,7 @@ mod decode;
 mod ink;
 
 use image::ImageFormat;
+use image::metadata::Orientation;
 
 use super::{Entry, Fields, Input, Origin, Place, Purpose, Reader};
 use crate::cli::picture::{Picture, shape};
@@ -22,14 +23,29 @@ pub fn read(bytes: &[u8], format: ImageFormat, file: &Place, reader: &Reader) ->
         return Err(format!("this is an image, but the layer's kind is {}", layer.kind));
     }
     let mut input = Input::default();
-    let (image, was_turned) = decode::upright(bytes, format)?;
-    if was_turned {
+    let (mut image, orientation) = decode::pixels(bytes, format)?;
+    // With a fixed cut, a PNG is read as version 0.1.0 read it, which did not turn it.
+    if orientation != Orientation::NoTransforms && !(reader.cut.is_some() && format == ImageFormat::Png) {
+        image.apply_orientation(orientation);
         input.notes.add(file, "turned upright, as its EXIF orientation says");
     }
     let pixels = [image.height() as usize, image.width() as usize];
     let grid @ [_, columns] = grid_for(pixels, layer)?;
     if pixels != grid {
         input.notes.add(file, describe_fit(pixels, grid));
+    }
+
+    if let Some(cut) = reader.cut {
+        let mut levels = cells::brightness(&image, grid);
+        if layer.kind != Kind::Real {
+            levels.iter_mut().for_each(|level| *level = f64::from(*level < cut));
+            if levels.iter().all(|&level| level == levels[0]) {
+                input.notes.add(file, "read as blank, because all of it is on one side of --cut");
+            }
+        }
+        let fields = Fields::of(reader.side, Picture { levels, width: Some(columns) }.to_value(layer));
+        input.entries.push(Entry { origin: Origin::Numbered, ..Entry::new(file.clone(), fields) });
+        return Ok(input);
     }
 
     let on_white = cells::of(&image, grid, Transparency::White);
