@@ -72,7 +72,7 @@ async fn other_files_are_refused_by_name() {
 }
 
 #[tokio::test]
-async fn a_folders_tables_count_only_where_it_has_no_images() {
+async fn a_folders_descriptions_are_skipped() {
     let desk = Desk::with_samples().await;
     desk.write("pics/labels.csv", "file,label\na.png,cloud\n");
     assert_eq!(desk.taught("--x 32x32", "pics", "id"), json!(["a", "b", "c"]));

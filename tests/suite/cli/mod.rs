@@ -1,5 +1,6 @@
 //! The client commands, through the real binary and server.
 
+mod ambiguity;
 mod commands;
 mod formats;
 mod images;
