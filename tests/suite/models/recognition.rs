@@ -15,7 +15,7 @@ async fn holding<T: serde::Serialize>(api: &Api, layer: Value, items: &[T]) -> S
 
 /// The share of the cues that match their item, when they go through the first `items` in turn.
 async fn found<T: serde::Serialize>(memory: &Subject, cues: &[T], items: usize) -> f64 {
-    share(memory.matches("x", cues).await.iter().enumerate().map(|(at, id)| *id == (at % items).to_string()))
+    share(memory.matches("x", cues).await.iter().enumerate().map(|(at, id)| *id == json!((at % items).to_string())))
 }
 
 async fn matched<T: serde::Serialize>(memory: &Subject, cues: &[T]) -> f64 {
