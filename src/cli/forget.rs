@@ -26,7 +26,16 @@ pub async fn run(mut args: Args) -> Outcome {
     }
     let mut lost = Vec::new();
     for id in &args.ids {
-        lost.extend(memory.forget(id).await?);
+        match memory.forget(id).await {
+            Ok(others) => lost.extend(others),
+            Err(error) => {
+                // The earlier forgets have happened, and so have their losses.
+                if !lost.is_empty() {
+                    bar.suspend(|| eprintln!("Lost so far: {}", printable(&lost.join(", "))));
+                }
+                return Err(error.into());
+            }
+        }
         bar.inc(1);
     }
     drop(bar);

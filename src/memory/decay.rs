@@ -42,14 +42,14 @@ impl Memory {
     /// Fades the weights, and restores the grey levels of the young items. Also gives the ids that are lost.
     fn fade_around(&self, network: &Bhm, factor: f64, young: &YoungItems) -> (Update, Vec<String>) {
         // Only what came back is restored: idle time does not finish what a few epochs left undone.
-        let dimmed = if network.recalls_grey(young.one_way) { young.recalled_before() } else { Vec::new() };
-        let (mut update, intact) = if dimmed.is_empty() {
+        let to_restore = if network.recalls_grey(young.one_way) { young.recalled_before() } else { Vec::new() };
+        let (mut update, intact) = if to_restore.is_empty() {
             // Tracking copies the pairs, so it takes no more of them than the weights have rows.
             let untracked = young.pairs.len().saturating_sub(self.spec.shape.x.count);
             let Trained { update, intact, .. } = network.fade(factor, &young.pairs[untracked..]);
             (update, intact)
         } else {
-            (network.restore(factor, &dimmed, young.one_way, self.limits.work), Vec::new())
+            (network.restore(factor, &to_restore, young.one_way, self.limits.work), Vec::new())
         };
         let lost = young.lost_by(&mut update, network, &intact);
         (update, lost)

@@ -36,22 +36,19 @@ impl Memory {
         let mut next = self.successor(self.items.table.select(self.items.slots().filter(|&slot| slot != forgotten)));
         let edit = self.bare_edit(self.items.clock, vec![forgotten]);
         let young = YoungItems::after(self, &edit);
-        let lost = match &mut next.net {
-            Net::Learned(network) => {
-                self.relearn(network, &next.items.table);
-                self.mend(network, &young)
-            }
-            Net::Derived(..) => young.lost_in(next.network()),
-        };
+        if let Net::Learned(network) = &mut next.net {
+            self.relearn(network, &next.items.table);
+            self.mend(network, &young);
+        }
+        let lost = young.lost_in(next.network());
         Ok(Change::whole(next).losing(lost))
     }
 
     /// Teaches `items` to a blank network, with the fading that there has been between them and since.
     fn relearn(&self, network: &mut Bhm, items: &Table) {
         let (stamps, clock) = (&items.stamps, self.items.clock);
-        let generations = generations(stamps, clock);
         let mut now = stamps.first().copied().unwrap_or(clock);
-        for &Generation { ref rows, taught_at } in &generations {
+        for Generation { rows, taught_at } in generations(stamps, clock) {
             let lesson = |row: usize| {
                 let beta = (std::mem::replace(&mut now, stamps[row]) - stamps[row]).exp2();
                 Lesson { pair: items.pair(row, taught_at), beta, superseded: false }
@@ -60,8 +57,8 @@ impl Memory {
             let one_way = needs_one_way(self.spec.shape, lessons.iter().map(|lesson| lesson.pair));
             let course = Course {
                 idle: (now - taught_at).exp2(),
-                // A little decay does not make a lasting memory a fading one, whose margins are narrower.
-                fading: self.spec.beta < 1.0 || generations.len() > 1,
+                // The young items of a lasting memory keep its wide margins, whatever decay there has been.
+                fading: self.spec.beta < 1.0 || taught_at != clock,
                 relearning: true,
                 budget: self.relearning_budget(rows.len(), taught_at == clock),
                 ..self.course(&lessons, &[], one_way)
@@ -74,19 +71,20 @@ impl Memory {
         }
     }
 
-    /// Wins back what it can of the young items that `network` has lost, and gives the ids of the rest.
-    fn mend(&self, network: &mut Bhm, young: &YoungItems) -> Vec<String> {
-        let lost = young.lost_in(network);
-        if lost.is_empty() {
-            return lost;
+    /// Rehearses the young items once more if some do not come back, and keeps that if it helps.
+    ///
+    /// It never asks the old weights which came back before, since the forgotten item had a hand in that.
+    fn mend(&self, network: &mut Bhm, young: &YoungItems) {
+        let intact = |network: &Bhm| {
+            young.standings_in(network, &young.pairs).iter().filter(|standing| young.is_intact(standing)).count()
+        };
+        let before = intact(network);
+        if before == young.pairs.len() {
+            return;
         }
-        // Not all can be learned, so aim at those that came back before: there were weights that served them all.
-        let mut mending = network.restore(1.0, &young.recalled_before(), young.one_way, self.mending_budget());
-        let still_lost = young.lost_by(&mut mending, network, &[]);
-        if still_lost.len() >= lost.len() {
-            return lost;
+        let mut mending = network.restore(1.0, &young.pairs, young.one_way, self.mending_budget());
+        if intact(mending.network(network)) > before {
+            network.apply(mending);
         }
-        network.apply(mending);
-        still_lost
     }
 }

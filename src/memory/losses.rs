@@ -34,8 +34,7 @@ impl<'a> YoungItems<'a> {
 
     /// Those that come back before the write, in either direction.
     pub fn recalled_before(&self) -> Vec<Pair<'a>> {
-        let shape = self.memory.spec.shape;
-        let has_grey_return = shape.y.is_some() && shape.x.role == Role::Grey && !self.one_way;
+        let has_grey_return = self.memory.spec.shape.has_grey_return() && !self.one_way;
         let comes_back = |standing: &Standing| standing.recalled || (has_grey_return && standing.grey_returns);
         let standings = self.pairs.iter().zip(self.standings_before(&self.slots));
         standings.filter(|(_, standing)| comes_back(standing)).map(|(&pair, _)| pair).collect()
@@ -71,17 +70,22 @@ impl<'a> YoungItems<'a> {
         self.memory.network().standings(&pairs, &is_among(self.memory.spec.shape, items.slots().map(pair)))
     }
 
+    fn has_lost(&self, before: &Standing, after: &Standing) -> bool {
+        (before.recalled && !after.recalled)
+            || (before.held && !after.held)
+            || (before.grey_returns && !after.grey_returns && !self.one_way)
+    }
+
+    pub fn is_intact(&self, standing: &Standing) -> bool {
+        !self.has_lost(&Standing::INTACT, standing)
+    }
+
     fn lost(&self, after: &[Standing]) -> Vec<String> {
-        let has_lost = |before: Standing, after: Standing| {
-            (before.recalled && !after.recalled)
-                || (before.held && !after.held)
-                || (before.grey_returns && !after.grey_returns && !self.one_way)
-        };
         // The present network is asked only about those that fall short in the next.
         let (slots, after): (Vec<usize>, Vec<Standing>) =
-            self.slots.iter().zip(after).filter(|(_, after)| has_lost(Standing::INTACT, **after)).unzip();
+            self.slots.iter().zip(after).filter(|(_, after)| !self.is_intact(after)).unzip();
         let lost = slots.iter().zip(self.standings_before(&slots).into_iter().zip(after));
-        lost.filter(|(_, (before, after))| has_lost(*before, *after))
+        lost.filter(|(_, (before, after))| self.has_lost(before, after))
             .map(|(&slot, _)| self.memory.items.table.entries[slot].id.to_string())
             .collect()
     }

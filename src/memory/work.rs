@@ -63,22 +63,24 @@ impl Memory {
         let values = request.pairs.iter().flat_map(|pair| [Some(&pair.x), pair.y.as_ref()]).flatten();
         let encoding = product([values.map(text_bytes).sum(), 2, self.units()]);
         let reading = product([request.pairs.len(), self.units(), 10]);
-        self.teaching_work(request.pairs.len(), self.len(), request.epochs)
-            .saturating_add(encoding)
-            .saturating_add(reading)
+        let older = if request.epochs.is_some() { self.young_after(0.0) } else { self.len() };
+        self.teaching_work(request.pairs.len(), older, request.epochs).saturating_add(encoding).saturating_add(reading)
     }
 
-    /// An estimate, for choosing where to run the request. The items that stay young are checked afterwards.
+    /// How many items will be young once every retention is multiplied by 2^`fade`.
+    fn young_after(&self, fade: f64) -> usize {
+        let items = &self.items;
+        items.slots().rev().take_while(|&slot| is_young((items.table.stamps[slot] - items.clock + fade).exp2())).count()
+    }
+
+    /// An estimate, for the limit and for choosing where to run the request. It is all in the items that stay young.
     pub fn decay_work(&self, request: &DecayRequest) -> u64 {
-        let (items, fade) = (&self.items, self.fade_of(request));
-        let is_checked = fade < 0.0 && self.spec.has_weights();
-        let stays_young =
-            |&slot: &usize| is_checked && is_young((items.table.stamps[slot] - items.clock + fade).exp2());
-        let (young, step) = (items.slots().rev().take_while(stays_young).count(), self.step_work(self.len()));
+        let (fade, step) = (self.fade_of(request), self.step_work(self.len()));
+        let young = if fade < 0.0 && self.spec.has_weights() { self.young_after(fade) } else { 0 };
         match &self.net {
             _ if young == 0 => 0,
             // Checked before and after, and rehearsed in between.
-            Net::Learned(network) if network.recalls_grey(false) => {
+            Net::Learned(network) if network.recalls_grey(network.is_one_way()) => {
                 self.teaching_work(young, 0, None).saturating_add(product([young, 2 * USUAL_STEPS, step]))
             }
             Net::Learned(_) => self.teaching_work(0, young, None),

@@ -72,6 +72,11 @@ impl Shape {
         self.sides().iter().map(move |&side| (self.side(side).count, self.side(side.other()).count))
     }
 
+    /// Whether the way back from y ends on grey levels.
+    pub fn has_grey_return(&self) -> bool {
+        self.y.is_some() && self.x.role == Role::Grey
+    }
+
     /// The entries of one weight matrix.
     pub fn area(&self) -> usize {
         self.x.count * self.side(Side::Y).count

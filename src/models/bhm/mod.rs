@@ -143,7 +143,7 @@ impl Bhm {
 
     /// Whether a direction that is trained ends on grey levels, which fading dims. Signs survive any scaling.
     pub fn recalls_grey(&self, one_way: bool) -> bool {
-        self.shape.side(Side::Y).role == Role::Grey || (self.shape.x.role == Role::Grey && !one_way)
+        self.shape.side(Side::Y).role == Role::Grey || (self.shape.has_grey_return() && !one_way)
     }
 
     /// The update of trials in which nothing is presented.
@@ -237,7 +237,7 @@ impl Network for Bhm {
         let held = if self.shape.side(Side::Y).role == Role::Code { recalled.clone() } else { self.holds(pairs) };
         let standing = |(recalled, held)| Standing { recalled, held, ..Standing::INTACT };
         let mut standings: Vec<Standing> = recalled.into_iter().zip(held).map(standing).collect();
-        if self.shape.y.is_some() && self.shape.x.role == Role::Grey {
+        if self.shape.has_grey_return() {
             let returns = recalls_by_settling(self, Side::Y, pairs, is_stored);
             standings.iter_mut().zip(returns).for_each(|(standing, returns)| standing.grey_returns = returns);
         }

@@ -25,6 +25,9 @@ const PASSING_PRESENTATIONS: usize = 3;
 /// Few new pairs are learned in fewer presentations.
 const FEWEST_PRESENTATIONS: usize = 4;
 
+/// So many pairs are quick to rehearse on any layer.
+const ALWAYS_RESTORED: usize = 64;
+
 /// What one write teaches.
 pub struct Course<'a> {
     pub lessons: &'a [Lesson<'a>],
@@ -136,12 +139,14 @@ impl Bhm {
         Trained { update: learner.finish(self.one_way), intact, verdicts: Vec::new(), errors: Vec::new() }
     }
 
-    /// Scales the weights, and then rehearses `pairs` until they come back.
+    /// Scales the weights, and then rehearses `pairs`, which go oldest first, until they come back.
     pub fn restore(&self, factor: f64, pairs: &[Pair], one_way: bool, budget: u64) -> Update {
+        // Weights that serve as many pairs as they have rows have no freedom left, so more would only take long.
+        let most = self.shape.x.count.max(ALWAYS_RESTORED);
         let course = Course {
             lessons: &[],
             first_young: 0,
-            rehearsed: pairs,
+            rehearsed: &pairs[pairs.len().saturating_sub(most)..],
             revives: true,
             idle: factor,
             fading: true,

@@ -3,7 +3,7 @@
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::{Pattern, Random, Subject, largest_gap, list, numbers, pairs, relative_error, share};
+use super::{Pattern, Random, Subject, largest_gap, list, numbers, pairs, relative_error, share, singles};
 use crate::support::{Api, Reply, Server};
 
 async fn stream(api: &Api, settings: Value, xs: &[Pattern], ys: &[Pattern]) -> Subject {
@@ -55,6 +55,38 @@ async fn a_forget_after_five_half_lives_keeps_the_tolerance_of_noise() {
         let after = exact_from_noise(&memory, &xs[young.clone()], &ys[young]).await;
         println!("{units} units: {before:.3} before the forget, {after:.3} after");
         assert!(after >= 0.92 && after >= before - 0.02, "{units} units: {before}, then {after}");
+    }
+}
+
+#[tokio::test]
+async fn a_lasting_memory_keeps_its_wide_basins_through_a_forget_although_it_has_faded_items() {
+    let (server, mut random) = (Server::start().await, Random::new(87));
+    let memory = Subject::new(&server, json!({"x": 100})).await;
+    let patterns = singles(&random.signs(33, 100));
+    memory.teach(patterns[..3].to_vec()).await;
+    memory.post("decay", json!({"trials": 1, "beta": 0.4})).await.ok();
+    memory.teach(patterns[3..].to_vec()).await;
+    let trial = json!({"flips": [15], "repeats": 600});
+    let before = memory.exact(trial.clone()).await[0];
+    assert!(memory.forget("3").await.is_empty());
+    let after = memory.exact(trial).await[0];
+    assert!(after >= 0.9 && after >= before - 0.03, "{before}, then {after}");
+}
+
+#[tokio::test]
+async fn a_forget_leaves_no_trace_in_a_crowded_memory_either() {
+    let (server, mut random) = (Server::start().await, Random::new(88));
+    for _ in 0..3 {
+        let (mut xs, ys) = (random.signs(22, 16), random.signs(22, 16));
+        let mut snapshots = Vec::new();
+        for forgotten in random.signs(2, 16) {
+            xs[3] = forgotten;
+            let memory = Subject::new(&server, json!({"x": 16, "y": 16})).await;
+            memory.post("train", json!({"pairs": pairs(&xs, &ys), "epochs": 50})).await.ok();
+            memory.forget("3").await;
+            snapshots.push(memory.get("snapshot").await.body);
+        }
+        assert!(snapshots[0] == snapshots[1]);
     }
 }
 
