@@ -1,6 +1,6 @@
 //! A cue against the rows of a column: how similar each is, and whether the cue is a copy of it.
 
-use super::recognition::{Comparison, FEWEST_TO_FIT, copies_among, differ_in_units, is_near_direction};
+use super::recognition::{Comparison, FEWEST_TO_FIT, copies_among, differ_as_written, is_near_direction};
 use super::similarities::cosine;
 use super::{Column, Kind, Query, Similarities, Taught, Totals, record, text};
 use crate::linalg::{Few, Overlaps, Probe, Row, Signs, dot, set_bits};
@@ -65,8 +65,8 @@ impl Column {
         let copies: Vec<usize> = if self.layer.exact {
             texts.clone().position(|text| text.is_some_and(|(text, _)| text == cue)).into_iter().collect()
         } else {
-            let is_same_quantity = |&row: &usize| matches!(&self.taught[row], Taught::Written { sent, .. } if !differ_in_units(sent, &query.sent));
-            copies_among(cue, texts.clone()).into_iter().filter(is_same_quantity).collect()
+            let is_same_as_written = |&row: &usize| matches!(&self.taught[row], Taught::Written { sent, .. } if !differ_as_written(&query.sent, sent));
+            copies_among(cue, texts.clone()).into_iter().filter(is_same_as_written).collect()
         };
         let values =
             text::similarities(cue, texts, |row| wanted.near_misses || copies.binary_search(&row).is_ok(), 0.0);

@@ -17,6 +17,7 @@ const MOST_EDGES_LOST: f32 = 0.2;
 
 /// Its vectors are padded, have a mean of 0 over the known units, and are 0 elsewhere.
 pub struct Fit {
+    grid: Grid,
     mask: Mask,
     /// The item over all of its units, known or not.
     whole_item: Vec<f32>,
@@ -26,6 +27,14 @@ pub struct Fit {
     pub slope: f32,
 }
 
+/// Which units are neighbours.
+#[derive(Clone, Copy)]
+pub struct Grid {
+    pub size: usize,
+    /// The length of a row. Without it, a unit has neighbours only to its left and right.
+    pub width: Option<usize>,
+}
+
 struct Mask {
     /// 1 for each known unit.
     known: Vec<f32>,
@@ -33,11 +42,11 @@ struct Mask {
 }
 
 impl Fit {
-    pub fn new(cue: &[f32], whole_item: Vec<f32>, known: Vec<f32>) -> Self {
+    pub fn new(cue: &[f32], whole_item: Vec<f32>, known: Vec<f32>, grid: Grid) -> Self {
         let mask = Mask { count: dot(&known, &known), known };
         let (item, cue) = (centred(&whole_item, &mask), centred(cue, &mask));
         let (slope, remainder) = regress(&cue, &item);
-        Self { mask, whole_item, item, cue, remainder, slope }
+        Self { grid, mask, whole_item, item, cue, remainder, slope }
     }
 
     pub fn correlation(&self) -> f32 {
@@ -49,11 +58,18 @@ impl Fit {
         z_score(&self.cue, &self.item).powi(2)
     }
 
+    /// The product of the cue's and the item's correlations between neighbours, from 0 to 1.
+    pub fn shared_smoothness(&self) -> f32 {
+        let smoothness =
+            |values: &[f32]| ratio(dot(values, &mean_of_neighbours(values, self.grid)), dot(values, values));
+        (smoothness(&self.cue) * smoothness(&self.item)).max(0.0)
+    }
+
     /// Whether the remainder has a shape, and is more than a patch or a slight shift would leave.
     ///
-    /// `others` is the other items' mean, and `width` the length of a row.
-    pub fn is_other_thing(&self, others: Vec<f32>, size: usize, width: Option<usize>) -> bool {
-        let around = |values: &[f32]| mean_of_neighbours(values, size, width);
+    /// `others` is the other items' mean.
+    pub fn is_other_thing(&self, others: Vec<f32>) -> bool {
+        let around = |values: &[f32]| mean_of_neighbours(values, self.grid);
         let (remainder, others) = (&self.remainder, centred(&others, &self.mask));
         // What a blur would change in the item is its edges.
         let (smoothness, edges) = regress(&centred(&around(&self.whole_item), &self.mask), &self.item);
@@ -61,7 +77,7 @@ impl Fit {
         let run_error = {
             let squares = combined(remainder, remainder, |a, b| a * b);
             // These sums meet each pair of neighbours twice, and divide by the neighbours that a unit has.
-            let directions = if width.is_some() { 2.0 } else { 1.0 };
+            let directions = if self.grid.width.is_some() { 2.0 } else { 1.0 };
             (dot(&squares, &around(&squares)) / directions).sqrt()
         };
         let excess = |z: f32| z.max(0.0).powi(2);
@@ -122,8 +138,7 @@ fn z_score(a: &[f32], b: &[f32]) -> f32 {
     ratio(dot(a, b), dot(&terms, &terms).sqrt())
 }
 
-/// For each unit, the mean of those to its left and right and, given a `width`, above and below it.
-fn mean_of_neighbours(values: &[f32], size: usize, width: Option<usize>) -> Vec<f32> {
+fn mean_of_neighbours(values: &[f32], Grid { size, width }: Grid) -> Vec<f32> {
     let (mut means, weight) = (zeros(size), if width.is_some() { 0.25 } else { 0.5 });
     let add = |mean: f32, value: f32| mean + weight * value;
     for step in [1].into_iter().chain(width) {

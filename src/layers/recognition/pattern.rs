@@ -1,14 +1,14 @@
 //! Patterns. A copy resembles its item by more than chance, and the rest of it is noise.
 
-use super::fit::Fit;
+use super::fit::{Fit, Grid};
 use super::{MOST_FROM_A_LEVEL, evidence_needed, evidence_of_correlation};
 use crate::layers::{Layer, Totals};
 use crate::linalg::{Probe, Row, Signs, count_ones, map_pairs, pack, weighted_squares};
 
 /// From each two-valued unit of a small layer, no more evidence than this is asked: one unit in seven may be flipped.
 const MOST_FROM_A_SIGN: f32 = 0.3;
-/// In a large layer, a trace of an item is beyond chance and still no copy. This is what 40% of flips leave.
-const LEAST_SHARE: f32 = 0.2;
+/// In a large layer, a trace of an item is beyond chance and still no copy. This is what three flips in eight leave.
+const LEAST_SHARE: f32 = 0.25;
 /// A value that is more common than this is background, and agreeing on it shows nothing.
 const BACKGROUND: f32 = 0.75;
 /// Two sparse patterns are fairly correlated if they have two peaks in common, which chance often gives. So a
@@ -17,6 +17,8 @@ const FEWEST_SUPPORTING: f32 = 12.0;
 const HIGH_CORRELATION: f32 = 0.7;
 /// With fewer grey levels than this, a stranger can be fitted to any item, so only distance counts.
 pub const FEWEST_TO_FIT: usize = 16;
+/// In a smooth picture, a unit is taken to say no more than these neighbours did.
+const REGION: f32 = 8.0;
 /// With fewer units than this, no shape in the differences can be told from noise.
 const FEWEST_FOR_SHAPES: usize = 64;
 
@@ -29,6 +31,7 @@ pub struct Comparison<'a> {
 }
 
 /// How alike a cue and an item are.
+#[derive(Clone, Copy)]
 struct Resemblance {
     evidence: f32,
     /// The slope of the cue on the item, or of the item on the cue if that is more. It is 1 if one holds all of the other.
@@ -57,18 +60,33 @@ impl Comparison<'_> {
     }
 
     fn is_copy_of_signs(&self, item: &[u64], cue: &Signs) -> bool {
-        let is_other_thing = || {
-            // On two-valued layers, a unit halfway between the two is unknown.
-            let mask = self.cue.values.iter().map(|unit| unit.abs()).collect();
-            self.is_other_thing(&Fit::new(&self.cue.values, self.item.to_vec(), mask))
-        };
         let (resemblance, differing) = Resemblance::of_signs(item, cue);
         if differing == 0 {
             return cue.count == self.layer.size
                 || self.beats_chance(resemblance, MOST_FROM_A_SIGN)
                 || self.beats_chance(self.by_rarity(item), MOST_FROM_A_SIGN);
         }
-        self.beats_chance(resemblance, MOST_FROM_A_SIGN) && (self.layer.size < FEWEST_FOR_SHAPES || !is_other_thing())
+        // On two-valued layers, a unit halfway between the two is unknown.
+        let mask = || self.cue.values.iter().map(|unit| unit.abs()).collect();
+        self.passes_both_tests(resemblance, || self.fit(&self.cue.values, self.item.to_vec(), mask()))
+    }
+
+    /// For two-valued patterns, whose resemblance is much quicker to find than their fit.
+    fn passes_both_tests(&self, resemblance: Resemblance, fit: impl FnOnce() -> Fit) -> bool {
+        let holds_up = |fit: Fit| {
+            self.beats_chance(self.discounted(resemblance, &fit), MOST_FROM_A_SIGN)
+                && !fit.is_other_thing(self.others())
+        };
+        self.beats_chance(resemblance, MOST_FROM_A_SIGN) && (self.layer.size < FEWEST_FOR_SHAPES || holds_up(fit()))
+    }
+
+    /// Two smooth pictures agree or differ in whole regions, so each of their units is less evidence.
+    fn discounted(&self, resemblance: Resemblance, fit: &Fit) -> Resemblance {
+        let is_beyond_doubt = resemblance.evidence >= (1.0 + REGION) * evidence_needed(self.totals.count());
+        if is_beyond_doubt || self.layer.size < FEWEST_FOR_SHAPES {
+            return resemblance;
+        }
+        Resemblance { evidence: resemblance.evidence / (1.0 + REGION * fit.shared_smoothness()), ..resemblance }
     }
 
     /// For a cue that agrees wherever it is known. If it gives only ink it has no correlation with anything, yet
@@ -76,6 +94,7 @@ impl Comparison<'_> {
     fn by_rarity(&self, item: &[u64]) -> Resemblance {
         let item_mean = 2.0 * count_ones(item) as f32 / self.layer.size as f32 - 1.0;
         let surprise = |(&sign, others_mean): (&f32, f32)| {
+            let others_mean = if self.totals.count() > 1 { others_mean } else { item_mean };
             let likelihood = (1.0 + (sign * item_mean).max(sign * others_mean)) / 2.0;
             if sign == 0.0 || likelihood > BACKGROUND { 0.0 } else { -likelihood.ln() }
         };
@@ -87,15 +106,17 @@ impl Comparison<'_> {
         if self.cue.known_count == size && self.cue.values == item {
             return true;
         }
-        let fit = Fit::new(&self.cue.values, item.clone(), mask.clone());
-        if size >= FEWEST_FOR_SHAPES && self.is_other_thing(&fit) {
+        let fit = self.fit(&self.cue.values, item.clone(), mask.clone());
+        if size >= FEWEST_FOR_SHAPES && fit.is_other_thing(self.others()) {
             return false;
         }
         let is_grey = self.layer.is_graded();
         if self.is_item_flat() || (is_grey && size < FEWEST_TO_FIT) {
             return self.beats_chance(self.by_distance(&item, &mask), MOST_FROM_A_LEVEL);
         }
-        if self.beats_chance(Resemblance::of_levels(&fit, self.cue.known_count), MOST_FROM_A_LEVEL) {
+        if self
+            .beats_chance(self.discounted(Resemblance::of_levels(&fit, self.cue.known_count), &fit), MOST_FROM_A_LEVEL)
+        {
             return true;
         }
         // Inverted or saturated pixels drown a faint picture's correlation, but not its outline in black and white.
@@ -103,11 +124,11 @@ impl Comparison<'_> {
         let outline = |levels: &[f32]| -> Vec<f32> {
             levels.iter().zip(&mask).map(|(&level, known)| if level > cut { *known } else { -known }).collect()
         };
-        let cue = Signs::of(&outline(&self.cue.values)).expect("an outline has only signs");
+        let (cue, item) = (outline(&self.cue.values), outline(&item));
+        let (resemblance, _) =
+            Resemblance::of_signs(&pack(&item), &Signs::of(&cue).expect("an outline has only signs"));
         // Many greys share one outline, so unlike two-valued patterns, equal outlines must beat chance too.
-        size >= FEWEST_FOR_SHAPES
-            && self.beats_chance(Resemblance::of_signs(&pack(&outline(&item)), &cue).0, MOST_FROM_A_SIGN)
-            && !self.is_other_thing(&Fit::new(&outline(&self.cue.values), outline(&item), mask))
+        size >= FEWEST_FOR_SHAPES && self.passes_both_tests(resemblance, || self.fit(&cue, item, mask))
     }
 
     /// The mean of the other items, or the middle of the range if there are none.
@@ -118,10 +139,10 @@ impl Comparison<'_> {
         others
     }
 
-    fn is_other_thing(&self, fit: &Fit) -> bool {
+    fn fit(&self, cue: &[f32], item: Vec<f32>, mask: Vec<f32>) -> Fit {
         // Pictures are often sent flat, and most are square.
         let square = Some(self.layer.size.isqrt()).filter(|side| side * side == self.layer.size);
-        fit.is_other_thing(self.others(), self.layer.size, self.layer.width.or(square))
+        Fit::new(cue, item, mask, Grid { size: self.layer.size, width: self.layer.width.or(square) })
     }
 
     /// How much nearer the cue is to the item than to the others' mean.

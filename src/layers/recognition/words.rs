@@ -24,6 +24,10 @@ fn without_punctuation(token: &str) -> (&str, bool) {
     if token.bytes().all(|byte| byte.is_ascii_lowercase()) {
         return (token, false);
     }
+    // A factorial, a derivative or a drive: "5!", "f'", "c:".
+    if matches!(token.as_bytes(), [.., b'0'..=b'9', b'!'] | [_, b'\'' | b':']) {
+        return (token, false);
+    }
     let bare = token.trim_start_matches(QUOTES).trim_end_matches(|end| QUOTES.contains(&end) || STOPS.contains(&end));
     if bare.starts_with(char::is_alphabetic)
         && bare.ends_with(char::is_alphabetic)
@@ -38,10 +42,12 @@ fn without_punctuation(token: &str) -> (&str, bool) {
 
 /// If `joined` is `first` and the next words of `rest` without their spaces, moves `rest` past those.
 fn take_joined<'a>(joined: &str, first: &'a str, rest: &mut (impl Iterator<Item = &'a str> + Clone)) -> bool {
-    // "1 5" is not "15", and "a typical" is not "atypical".
+    // "1 5" is not "15", nor "m s" "ms", nor "a typical" "atypical".
     let may_join = |left: &str, right: &str| {
         let (end, start) = (left.chars().next_back().unwrap_or(' '), right.chars().next().unwrap_or(' '));
-        end.is_alphanumeric() && start.is_alphanumeric() && !(end.is_numeric() && start.is_numeric()) && left != "a"
+        let are_symbols = left.len() + right.len() == 2 && end.is_alphabetic() && start.is_alphabetic();
+        let are_numbers = end.is_numeric() && start.is_numeric();
+        end.is_alphanumeric() && start.is_alphanumeric() && !(are_symbols || are_numbers || left == "a")
     };
     let Some(mut tail) = joined.strip_prefix(first) else { return false };
     let (mut ahead, mut last) = (rest.clone(), first);

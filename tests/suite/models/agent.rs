@@ -52,7 +52,7 @@ async fn names_survive_typos_and_strangers_are_not_matched() {
             (0..500).map(|at| with_typo(&mut random, &stored[250 + at % 50]).to_uppercase()).collect();
         // By default, a typo that makes another name or a word is not forgiven, nor is one in a name of two letters.
         for (options, fewest_hits, most_false_alarms) in
-            [(json!({"threshold": 0.75}), 0.97, 0.03), (json!({}), 0.75, 0.0)]
+            [(json!({"threshold": 0.75}), 0.97, 0.03), (json!({}), 0.7, 0.0)]
         {
             let found = memory.recall_all("x", &typos, options.clone()).await;
             let hits = share(found.iter().zip(young.iter().cycle()).map(|(found, id)| found["match"]["id"] == *id));

@@ -131,6 +131,20 @@ async fn grey_pages_are_found_under_noise_and_others_are_not() {
 }
 
 #[tokio::test]
+async fn one_small_smooth_picture_does_not_match_all_others() {
+    let (server, mut random) = (Server::start().await, Random::new(69));
+    let mut shrunk = || -> Pattern {
+        let page = scribble(&mut random);
+        (0..64).map(|unit| page[(7 + unit / 8 * 2) * SIDE + 7 + unit % 8 * 2].signum()).collect()
+    };
+    let pages: Vec<Pattern> = (0..300).map(|_| shrunk()).collect();
+    for page in &pages[..10] {
+        let memory = holding(&server, json!({"shape": [8, 8]}), &[page]).await;
+        assert!(matched(&memory, &pages[10..]).await <= 0.05);
+    }
+}
+
+#[tokio::test]
 async fn a_new_page_on_the_same_form_is_no_copy() {
     let (server, mut random) = (Server::start().await, Random::new(74));
     let form = random.signs(1, 1024).remove(0);
