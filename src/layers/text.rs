@@ -70,22 +70,26 @@ impl Sketch {
 }
 
 /// Those of `words` that some text has, once it is taken apart by `split`.
-pub fn words_in_use<'a, Words: Iterator<Item = &'a str>>(
-    words: &HashSet<&str>,
-    texts: impl Iterator<Item = (&'a str, Sketch)>,
+pub fn words_in_use<'a, 'w, Words: Iterator<Item = &'a str>>(
+    words: &HashSet<&'w str>,
+    texts: impl Iterator<Item = (&'a str, Sketch)> + Clone,
     split: impl Fn(&'a str) -> Words,
-) -> HashSet<&'a str> {
-    /// With more words than this, reading a text is quicker than ruling it out.
+) -> HashSet<&'w str> {
+    /// With more words than this, reading every text is quicker than looking for each word.
     const FEW: usize = 16;
-    let sketches: Vec<(&str, Sketch)> = words.iter().map(|&word| (word, Sketch::of(word))).collect();
-    let may_have_one = |&(text, sketch): &(&str, Sketch)| {
-        sketches.len() > FEW || sketches.iter().any(|&(word, needed)| sketch.lacks(needed) == 0 && text.contains(word))
+    if words.len() > FEW {
+        return texts.flat_map(|(text, _)| split(text)).filter_map(|word| words.get(word).copied()).collect();
+    }
+    let is_in_use = |word: &&str| {
+        let needed = Sketch::of(word);
+        let mut likely = texts.clone().filter(|(text, sketch)| sketch.lacks(needed) == 0 && text.contains(word));
+        likely.any(|(text, _)| split(text).any(|own| own == *word))
     };
-    texts.filter(may_have_one).flat_map(|(text, _)| split(text)).filter(|word| words.contains(word)).collect()
+    words.iter().copied().filter(is_in_use).collect()
 }
 
 /// The words of the cue that some text has.
-fn real_words<'a>(cue: &str, texts: impl Iterator<Item = (&'a str, Sketch)>) -> HashSet<&'a str> {
+fn real_words<'a, 'w>(cue: &'w str, texts: impl Iterator<Item = (&'a str, Sketch)> + Clone) -> HashSet<&'w str> {
     words_in_use(&cue.split(' ').collect(), texts, |text| text.split(' '))
 }
 

@@ -17,7 +17,7 @@ const FEWEST_SUPPORTING: f32 = 12.0;
 const HIGH_CORRELATION: f32 = 0.7;
 /// With fewer grey levels than this, a stranger can be fitted to any item, so only distance counts.
 pub const FEWEST_TO_FIT: usize = 16;
-/// In a smooth picture, a unit is taken to say no more than these neighbours did.
+/// Between two wholly smooth pictures, a unit and this many neighbours count as one piece of evidence.
 const REGION: f32 = 8.0;
 /// With fewer units than this, no shape in the differences can be told from noise.
 const FEWEST_FOR_SHAPES: usize = 64;
@@ -34,7 +34,7 @@ pub struct Comparison<'a> {
 #[derive(Clone, Copy)]
 struct Resemblance {
     evidence: f32,
-    /// The slope of the cue on the item, or of the item on the cue if that is more. It is 1 if one holds all of the other.
+    /// The slope of the cue on the item, or the reverse if that is more. It is 1 if one holds all of the other.
     share: f32,
 }
 
@@ -114,9 +114,8 @@ impl Comparison<'_> {
         if self.is_item_flat() || (is_grey && size < FEWEST_TO_FIT) {
             return self.beats_chance(self.by_distance(&item, &mask), MOST_FROM_A_LEVEL);
         }
-        if self
-            .beats_chance(self.discounted(Resemblance::of_levels(&fit, self.cue.known_count), &fit), MOST_FROM_A_LEVEL)
-        {
+        let resemblance = Resemblance::of_levels(&fit, self.cue.known_count);
+        if self.beats_chance(self.discounted(resemblance, &fit), MOST_FROM_A_LEVEL) {
             return true;
         }
         // Inverted or saturated pixels drown a faint picture's correlation, but not its outline in black and white.
