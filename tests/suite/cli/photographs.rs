@@ -100,10 +100,62 @@ async fn thin_strokes_survive_and_grain_does_not() {
     let with_blot = grey(640, |_, y| if y < 0.125 { 0.0 } else { ink(0.0, 255.0, y) });
     assert_eq!(pattern(&desk, "blot.png", &with_blot), "#".repeat(32) + &line[32..]);
 
-    for side in [16, 50, 640] {
-        assert_eq!(share_on(&pattern(&desk, "page.jpg", &grey(side, |x, _| 230.0 + 8.0 * x + grain()))), 0.0);
-        assert_eq!(share_on(&pattern(&desk, "night.jpg", &grey(side, |_, _| 10.0 + grain()))), 1.0);
+    assert_eq!(share_on(&pattern(&desk, "white.png", &grey(16, |_, _| 255.0))), 0.0);
+    assert_eq!(share_on(&pattern(&desk, "black.png", &grey(16, |_, _| 0.0))), 1.0);
+    desk.run("create m --x 16x16 --model modern").ok();
+    desk.run("train m white.png black.png").ok();
+    for side in [16, 50, 128, 640] {
+        grey(side, |x, _| 230.0 + 8.0 * x + grain()).save(desk.path("page.jpg")).unwrap();
+        grey(side, |x, _| 80.0 + 4.0 * x + grain()).save(desk.path("dusk.jpg")).unwrap();
+        grey(side, |_, _| 10.0 + grain()).save(desk.path("night.jpg")).unwrap();
+        // One wrong unit would bring the similarity down to 0.992.
+        let found = desk.matches("m page.jpg dusk.jpg night.jpg --threshold 0.999");
+        assert_eq!(found, json!(["white", "black", "black"]), "{side}");
+        for name in ["page.jpg", "night.jpg"] {
+            desk.run(&format!("train m {name}")).fails(2, "would be taught as blank");
+        }
     }
+}
+
+#[tokio::test]
+async fn underexposed_textures_stay_apart() {
+    let desk = Desk::new().await;
+    for exposure in [1.0, 0.5, 0.35, 0.25] {
+        for (seed, name) in [(1, "grass"), (2, "gravel")] {
+            // Specks of two pixels nearly average out in a cell of eight.
+            let mut random = ChaCha8Rng::seed_from_u64(seed);
+            let specks = grey(128, |_, _| exposure * random.random_range(40.0..220.0));
+            let texture = GrayImage::from_fn(256, 256, |x, y| specks[(x / 2, y / 2)]);
+            texture.save(desk.path(&format!("{exposure}/{name}.jpg"))).unwrap();
+        }
+        desk.run("create m --x 32x32").ok();
+        desk.run(&format!("train m {exposure}/grass.jpg")).ok();
+        assert_eq!(desk.matches(&format!("m {exposure} 1")), json!(["grass", null, "grass", null]), "{exposure}");
+        desk.run("delete m").ok();
+    }
+}
+
+#[tokio::test]
+async fn two_clean_tones_are_a_picture_however_dim() {
+    let desk = Desk::new().await;
+    let letter = "####..#..#.#..#.#..#.###.";
+    for scale in [1, 20] {
+        let is_ink = |x: u32, y: u32| letter.as_bytes()[(y / scale * 5 + x / scale) as usize] == b'#';
+        for (ink, paper) in [(10 * 257, 25 * 257), (0, 1020), (235 * 257, 250 * 257u16)] {
+            let tone = |x, y| Luma([if is_ink(x, y) { ink } else { paper }]);
+            image::ImageBuffer::from_fn(5 * scale, 5 * scale, tone).save(desk.path("d.png")).unwrap();
+            assert_eq!(drawn(&desk.taught("--x 5x5", "d.png", "x")), [letter], "{ink} on {paper}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_picture_too_faint_to_teach_is_refused_with_a_cut_that_works() {
+    let desk = Desk::new().await;
+    grey(4, |x, _| if x < 0.5 { 200.0 } else { 202.0 }).save(desk.path("faint.png")).unwrap();
+    desk.run("create m --x 2x2").ok();
+    desk.run("train m faint.png").fails(2, "no contrast: raise its contrast, give --cut 78.82%");
+    assert_eq!(drawn(&desk.taught("--x 2x2", "faint.png --cut 78.82%", "x")), ["#.#."]);
 }
 
 #[tokio::test]

@@ -9,6 +9,7 @@ mod ink;
 use image::ImageFormat;
 use image::metadata::Orientation;
 
+use super::threshold::Split;
 use super::{Entry, Fields, Input, Origin, Place, Purpose, Reader};
 use crate::cli::picture::{Picture, shape};
 use crate::memory::{Kind, LayerSettings, Value};
@@ -30,7 +31,7 @@ pub fn read(bytes: &[u8], format: ImageFormat, file: &Place, reader: &Reader) ->
         input.notes.add(file, "turned upright, as its EXIF orientation says");
     }
     let pixels = [image.height() as usize, image.width() as usize];
-    let grid @ [_, columns] = grid_for(pixels, layer)?;
+    let grid @ [rows, columns] = grid_for(pixels, layer)?;
     if pixels != grid {
         input.notes.add(file, describe_fit(pixels, grid));
     }
@@ -51,12 +52,16 @@ pub fn read(bytes: &[u8], format: ImageFormat, file: &Place, reader: &Reader) ->
     let on_white = cells::of(&image, grid, Transparency::White);
     let opaque = image.has_alpha().then(|| cells::of(&image, grid, Transparency::Unknown));
     let opaque = opaque.filter(|cells| cells.iter().any(|cell| !cell.is_known()));
-    let ink = ink::find(&on_white, columns);
+    let find_ink = |cells: &[Cell]| ink::find(cells, columns, pixels[0] * pixels[1] / (rows * columns));
+    let ink = find_ink(&on_white);
     if ink.is_none() && layer.kind != Kind::Real {
         if opaque.as_ref().is_some_and(|cells| cells.iter().any(|cell| cell.lightest > 0.5)) {
             return Err(
                 "the drawing is too pale to show on white: draw dark on transparent, or add a background".into()
             );
+        }
+        if reader.purpose != Purpose::Cues {
+            check_uniform(&on_white)?;
         }
         input.notes.add(file, "read as blank, because it has next to no contrast");
     }
@@ -65,13 +70,28 @@ pub fn read(bytes: &[u8], format: ImageFormat, file: &Place, reader: &Reader) ->
     // Where all that is opaque has one tone, the outline is the picture, and the transparent part is its paper.
     if reader.purpose == Purpose::Cues
         && let Some(opaque) = opaque
-        && let Some(ink) = ink::find(&opaque, columns)
+        && let Some(ink) = find_ink(&opaque)
     {
         as_taught = Some(std::mem::replace(&mut value, to_value(&opaque, Some(ink), columns, layer)));
     }
     let fields = Fields::of(reader.side, value);
     input.entries.push(Entry { place: file.clone(), fields, origin: Origin::Numbered, as_taught });
     Ok(input)
+}
+
+/// Only a uniform picture may be taught as blank: different ones would replace each other.
+fn check_uniform(cells: &[Cell]) -> Result<(), String> {
+    if cells.iter().all(|cell| cell.spread() == 0.0 && cell.darkest == cells[0].darkest) {
+        return Ok(());
+    }
+    let fix = match Split::of(cells.iter().map(|cell| cell.mean)) {
+        Some(split) => format!(
+            "raise its contrast, give --cut {:.2}% when you train and recall it alone,",
+            100.0 * split.threshold()
+        ),
+        None => "use a layer with more units,".into(),
+    };
+    Err(format!("this picture would be taught as blank, because it has next to no contrast: {fix} or leave it out"))
 }
 
 /// The rows and columns that an image is read as.
