@@ -28,7 +28,7 @@ Examples:
 pub struct Args {
     /// The memory
     name: String,
-    /// Images, tables, text grids, .npy or JSON files, or folders of them [default: standard input]
+    /// Images, tables, text grids, .npy, IDX or JSON files, or folders of them [default: standard input]
     #[arg(value_name = "PATH", conflicts_with = "x")]
     paths: Vec<PathBuf>,
     /// One pair's x: text as it is, anything else as JSON

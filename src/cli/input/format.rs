@@ -10,13 +10,13 @@ pub const IMAGE_EXTENSIONS: [&str; 10] = ["png", "jpg", "jpeg", "jfif", "bmp", "
 pub const JSON_EXTENSIONS: [&str; 3] = ["json", "jsonl", "ndjson"];
 pub const ARRAY_EXTENSIONS: [&str; 5] = ["csv", "tsv", "txt", "dat", "npy"];
 const TABLE_EXTENSIONS: [&str; 2] = ["csv", "tsv"];
-pub const READABLE: &str =
-    "Recency reads JPEG, PNG, BMP and PNM images, CSV, TSV and whitespace tables, text grids, .npy files and JSON";
+pub const READABLE: &str = "Recency reads JPEG, PNG, BMP and PNM images, CSV, TSV and whitespace tables, text grids, .npy and IDX files, and JSON";
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Format {
     Image(ImageFormat),
     Npy,
+    Idx,
     Json,
     /// A table or a text grid.
     Lines,
@@ -39,6 +39,8 @@ impl Format {
         }
         if head.starts_with(b"\x93NUMPY") {
             Ok(Self::Npy)
+        } else if matches!(head, [0, 0, 8, 1..=4, ..]) {
+            Ok(Self::Idx)
         } else if is_binary
             || ["%PDF", "<?xml", "<svg", "<!DOCTYPE", "<html", "{\\rtf"].iter().any(|it| text.starts_with(it))
         {
@@ -97,7 +99,9 @@ fn unreadable(path: &Path, head: &[u8]) -> String {
         _ if head.starts_with(b"MATLAB") => ("a MATLAB file".into(), "save it with writematrix as CSV"),
         _ if head.starts_with(b"PAR1") => ("a Parquet file".into(), "save it as CSV"),
         _ if head.starts_with(b"\x89HDF") => ("an HDF5 file".into(), "save the array with numpy.save"),
-        _ if matches!(head, [0, 0, 8, 1 | 3, ..]) => ("an IDX file".into(), "save the array with numpy.save"),
+        _ if matches!(head, [0, 0, 9..=14, 1..=4, ..]) => {
+            ("an IDX file, but not of unsigned bytes".into(), "convert it to .npy or CSV")
+        }
         _ if matches!(head, [0x80, 2..=5, ..]) => ("a Python pickle".into(), "save the array with numpy.save"),
         Some((format, Image)) => {
             (format!("an image in the {} format", format.to_uppercase()), "save it as PNG or JPEG")

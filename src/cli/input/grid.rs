@@ -9,10 +9,12 @@ use crate::cli::picture::{is_two_valued, level_of, shape};
 use crate::memory::{LayerSettings, Value};
 
 /// What a file may use besides the API's characters.
-const MORE_ON: [char; 4] = ['x', '*', '@', '█'];
+const MORE_ON: [char; 5] = ['x', '*', '@', '+', '█'];
 const MORE_OFF: [char; 3] = ['-', '_', '·'];
 /// Off beside a mark, as in noughts and crosses, and on among dots.
 const NOUGHTS: [char; 2] = ['O', 'o'];
+pub const CHARACTERS: &str =
+    "any of # X x * @ + █ 1 is on, any of . - _ · 0 or a space is off, O or o is either, and ? is unknown";
 
 /// What the characters of one file mean.
 #[derive(Clone, Copy)]
@@ -162,7 +164,7 @@ fn grids(
     };
     for (row, &(line, text)) in rows.iter().zip(block) {
         let fault = match text.chars().find(|&character| !is_drawn(character)) {
-            Some(stray) => format!("{stray:?} is no pixel: '#', 'X', '*' or '1' is on, and '.', '-' or '0' is off"),
+            Some(stray) => format!("{stray:?} is no pixel: {CHARACTERS}"),
             None if alphabet.space_is_off || row.len() == width => continue,
             None => format!("this row has {} cells, but line {} has {width}", row.len(), block[0].0),
         };

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::json_fault::malformed;
-use super::{Entry, Fields, Input, Place, Purpose, Reader, Side, grid};
+use super::{Entry, Fields, Input, Place, Purpose, Reader, Side, grid, json_names};
 use crate::cli::failure::Failure;
 use crate::cli::picture::{Picture, is_two_valued};
 use crate::memory::{Cells, Kind, LayerSettings, Settings, Value, from_json};
@@ -61,10 +61,19 @@ pub fn read(text: &str, file: &Place, reader: &Reader) -> Result<Input, Failure>
             Some(Ok(json)) => json,
             Some(Err(error)) => return Err(malformed(place, text, &error)),
         };
+        let is_alone = json.get().len() == text.trim().len();
+        if is_alone && let Some(members) = json_names::members(json, reader) {
+            input.notes.add(file, json_names::note(reader));
+            for (key, json) in members {
+                let place = lines.place(json.get());
+                let fields = json_names::fields(key, json, reader).map_err(|error| Failure::at(&place, error))?;
+                input.entries.push(Entry::new(place, fields));
+            }
+            break;
+        }
         let entries = if is_object(json) {
             object_entries(json, &place, &mut input.requests).map_err(|fault| Failure::at(&place, fault))?
         } else {
-            let is_alone = json.get().len() == text.trim().len();
             let list = list_entries(json, is_alone, reader);
             if list.is_some() && as_pair(json, reader).is_some() {
                 input.notes.add(&place, "read as a list of two values; for one pair, write [[x, y]]");

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::io::{self, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 
+use flate2::read::MultiGzDecoder;
 use indicatif::ProgressBar;
 use rayon::prelude::*;
 
@@ -11,7 +12,7 @@ use super::folder::Listed;
 use super::format::Format;
 use super::source::{Source, is_standard_input};
 use super::table::{self, TableOptions};
-use super::{Input, Origin, Place, Side, folder, image, json, npy};
+use super::{Input, Origin, Place, Side, folder, has_extension, idx, image, json, npy};
 use crate::cli::failure::Failure;
 use crate::cli::output::progress;
 use crate::cli::picture::share;
@@ -103,29 +104,42 @@ impl<'a> Reader<'a> {
     fn read_file(&self, path: &Path) -> Result<Input, Failure> {
         let source = Source::open(path)?;
         let file = Place { source: source.name.clone(), line: None };
-        let (format, bytes) = load(source, path, self.layer).map_err(|fault| Failure::at(&file, fault))?;
+        // What is packed in digits.csv.gz goes by the name digits.csv.
+        let name = &if has_extension(path, &["gz"]) { path.with_extension("") } else { path.into() };
+        let (format, bytes) = load(source, name, self.layer).map_err(|fault| Failure::at(&file, fault))?;
         let mut input = match format {
             Format::Json => json::read(&decode(&bytes, &file)?, &file, self)?,
-            Format::Lines => table::read(&decode(&bytes, &file)?, path, &file, self)?,
+            Format::Lines => table::read(&decode(&bytes, &file)?, name, &file, self)?,
             Format::Npy => npy::read(&bytes, &file, self)?,
+            Format::Idx => idx::read(&bytes, &file, self)?,
             Format::Image(format) => image::read(&bytes, format, &file, self).map_err(|it| Failure::at(&file, it))?,
         };
-        name_after_file(&mut input, path);
+        name_after_file(&mut input, name, path);
         Ok(input)
     }
 }
 
 /// A file of another kind, or one that is too large, is refused before the rest of it is read.
 fn load(source: Source, path: &Path, layer: &LayerSettings) -> Result<(Format, Vec<u8>), Box<dyn std::error::Error>> {
-    let Source { mut stream, length, .. } = source;
+    let Source { mut stream, mut length, .. } = source;
     let mut bytes = Vec::new();
     stream.by_ref().take(HEAD_BYTES).read_to_end(&mut bytes)?;
+    let is_packed = bytes.starts_with(b"\x1f\x8b");
+    let fault = |error: io::Error| match is_packed {
+        true => format!("this .gz archive is cut short or damaged ({error}): copy or download it again"),
+        false => error.to_string(),
+    };
+    if is_packed {
+        let packed = io::Cursor::new(std::mem::take(&mut bytes)).chain(stream);
+        (stream, length) = (Box::new(MultiGzDecoder::new(packed)), 0);
+        stream.by_ref().take(HEAD_BYTES).read_to_end(&mut bytes).map_err(fault)?;
+    }
     let format = Format::of(path, &bytes, layer.kind == Kind::Text)?;
     let most = format.most_bytes();
     // Asking a terminal for more after its end would wait for a second Ctrl-D.
     if bytes.len() as u64 == HEAD_BYTES && length <= most {
         bytes.reserve(length as usize);
-        stream.take(most).read_to_end(&mut bytes)?;
+        stream.take(most).read_to_end(&mut bytes).map_err(fault)?;
     }
     if length.max(bytes.len() as u64) > most {
         return Err(format!("this is larger than the limit of {} MiB a file: split it", most >> 20).into());
@@ -143,8 +157,8 @@ fn decode<'a>(bytes: &'a [u8], file: &Place) -> Result<Cow<'a, str>, Failure> {
 }
 
 /// Gives the patterns that have no id of their own the file's name, with a number if there are several.
-fn name_after_file(input: &mut Input, path: &Path) {
-    let stem = path.file_stem().filter(|_| !is_standard_input(path)).map(|stem| stem.to_string_lossy());
+fn name_after_file(input: &mut Input, name: &Path, path: &Path) {
+    let stem = name.file_stem().filter(|_| !is_standard_input(path)).map(|stem| stem.to_string_lossy());
     let is_alone = input.entries.len() == 1;
     for (index, entry) in input.entries.iter_mut().enumerate().filter(|(_, it)| it.origin == Origin::Numbered) {
         if is_alone {

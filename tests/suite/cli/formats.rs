@@ -50,7 +50,8 @@ async fn other_files_are_refused_by_name() {
     for (name, contents, message) in [
         ("a.gif", &b"GIF89a\x01\0\x01\0"[..], "an image in the GIF format: save it as PNG or JPEG"),
         ("b.jpg", b"RIFF\0\0\0\0WEBPVP8 ", "an image in the WEBP format"),
-        ("a.csv.gz", b"\x1f\x8b\x08\0\0\0", "a .gz archive: unpack it first"),
+        ("a.csv.gz", b"\x1f\x8b\x08\0\0\0", "this .gz archive is cut short or damaged"),
+        ("a.csv.bz2", b"BZh91AY&SY\0", "a .bz2 archive: unpack it first"),
         ("a.npz", b"PK\x03\x04\x14\0\0\0", "a NumPy .npz archive: unzip it"),
         ("a.xlsx", b"PK\x03\x04\x14\0\0\0", "a spreadsheet: save it as CSV"),
         ("train-images-idx3-ubyte", b"\0\0\x08\x03\0\0\xea\x60", "an IDX file"),

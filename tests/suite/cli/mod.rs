@@ -2,6 +2,7 @@
 
 mod ambiguity;
 mod commands;
+mod exports;
 mod formats;
 mod images;
 mod lists;

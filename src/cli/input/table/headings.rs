@@ -3,8 +3,10 @@
 use super::numbers::number;
 use super::rows::Row;
 use crate::cli::failure::Failure;
+use crate::cli::input::grid::CHARACTERS;
 use crate::cli::input::{Place, Reader, quoted};
 use crate::cli::layer::describe;
+use crate::cli::picture::is_two_valued;
 use crate::memory::Kind;
 
 #[derive(Default)]
@@ -24,7 +26,8 @@ impl Table {
         let Some(last) = last.or_else(|| rows.iter().rfind(|row| is_data_despite_its_mark(row, reader))) else {
             let Some(row) = rows.iter().find(|row| !is_comment(row)) else { return Ok(table) };
             let (text, layer) = (quoted(&row.text()), describe(reader.layer));
-            let fault = format!("{text} is text, but the layer {layer} takes numbers, a text grid or an image");
+            let hint = if is_two_valued(reader.layer) { format!(". In a grid, {CHARACTERS}") } else { String::new() };
+            let fault = format!("{text} is text, but the layer {layer} takes numbers, a text grid or an image{hint}");
             return Err(Failure::at(file.on_line(row.line), fault));
         };
         let (width, mut caption) = (last.filled_width(), None);

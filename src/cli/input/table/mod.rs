@@ -2,9 +2,12 @@
 
 mod columns;
 mod headings;
+mod marks;
 mod numbers;
 mod rows;
 mod words;
+
+pub use words::is_column_name;
 
 use std::borrow::Cow;
 use std::path::Path;
@@ -44,6 +47,7 @@ pub fn read(text: &str, path: &Path, file: &Place, reader: &Reader) -> Result<In
         Kind::Record => {
             Err(Failure::at(file, r#"this is not JSON, which a record layer needs: {"x": {"slot": "value"}}"#))
         }
+        _ if marks::is_marked(&text, reader) => marks::read(&text, file, reader),
         _ if grid::is_grid(&text) => grid::read(&text, file, reader),
         _ => numbers::read(&text, file, reader),
     }
@@ -64,7 +68,7 @@ pub fn rows_per_grid(rows: usize, width: usize, layer: &LayerSettings) -> Option
     rows.is_multiple_of(height).then_some(height)
 }
 
-fn label_is_y(reader: &Reader) -> bool {
+pub fn label_is_y(reader: &Reader) -> bool {
     reader.side == Side::X && reader.settings.y.as_ref().is_some_and(|layer| layer.kind == Kind::Text)
 }
 

@@ -10,6 +10,7 @@ use crate::cli::input::{Input, Origin, Place, Reader, Side, quoted};
 use crate::cli::layer::describe;
 use crate::cli::output::count;
 use crate::cli::picture::shape;
+use crate::memory::Kind;
 
 const UNKNOWN: [&str; 7] = ["", "?", "nan", "na", "n/a", "null", "none"];
 
@@ -48,8 +49,11 @@ pub fn read(text: &str, file: &Place, reader: &Reader) -> Result<Input, Failure>
         let fault = format!("this row has {}, but line {} has {width}", count(row.width(), "value"), first.line);
         return Err(Failure::at(file.on_line(row.line), fault));
     }
-    let mut input =
-        if width < size { read_grids(&table, width, file, reader) } else { read_rows(&table, width, file, reader) }?;
+    let mut input = match width {
+        _ if width < size => read_grids(&table, width, file, reader),
+        _ if is_run_of_patterns(&table, width, reader) => read_run(first, width, file, reader),
+        _ => read_rows(&table, width, file, reader),
+    }?;
     if width < first.width() {
         input.notes.add(file, format!("the columns after column {width} are empty, and left out"));
     }
@@ -127,6 +131,26 @@ fn read_grids(table: &Table, width: usize, file: &Place, reader: &Reader) -> Res
             add_label(&mut entry.fields, caption, reader);
         }
     }
+    Ok(input)
+}
+
+/// Whether the table is one line of several patterns back to back, and neither a pair nor a pattern with its label.
+fn is_run_of_patterns(table: &Table, width: usize, reader: &Reader) -> bool {
+    let size = reader.layer.size.unwrap_or_default();
+    let y_size = reader.settings.y.as_ref().filter(|y| y.kind != Kind::Text).and_then(|y| y.size);
+    let is_pair = reader.settings.x.size.zip(y_size).is_some_and(|(x, y)| x + y == width);
+    let is_one_line = table.rows.len() == 1 && table.header.is_none() && reader.table.label.is_none();
+    is_one_line && reader.layer.kind.is_pattern() && width > size + 1 && width.is_multiple_of(size) && !is_pair
+}
+
+fn read_run(row: &Row, width: usize, file: &Place, reader: &Reader) -> Result<Input, Failure> {
+    let (numbers, size) = (numbers_in(row, 0..width, file)?, reader.layer.size.unwrap_or_default());
+    if width / size > levels::MOST_ROWS {
+        return Err(levels::too_large(file));
+    }
+    let pattern = |numbers: &[f64]| Ok(Numbers { place: file.on_line(row.line), numbers: numbers.into(), width: None });
+    let mut input = levels::entries(numbers.chunks(size).map(pattern), reader.side, file, reader)?;
+    input.notes.add(file, format!("its one line is read as {} patterns of {size} values", width / size));
     Ok(input)
 }
 

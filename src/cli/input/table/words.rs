@@ -45,6 +45,11 @@ impl Columns {
     }
 }
 
+/// Whether a header could call a column so.
+pub fn is_column_name(name: &str) -> bool {
+    X_NAMES.contains(&name) || Y_NAMES.contains(&name)
+}
+
 pub fn read(text: &str, path: &Path, file: &Place, reader: &Reader) -> Result<Input, Failure> {
     let mut input = Input::default();
     let rows = cut(text, path, file, reader, &mut input)?;
@@ -58,8 +63,8 @@ pub fn read(text: &str, path: &Path, file: &Place, reader: &Reader) -> Result<In
     let Some(first) = rows.first() else { return Ok(input) };
     let at_first = file.on_line(first.line);
     let width = rows.iter().map(Row::filled_width).max().unwrap_or_default().min(first.width());
-    let has_header = has_header(first, width, reader).map_err(|fault| Failure::at(&at_first, fault))?;
-    let columns = columns(first, has_header, width, reader).map_err(|fault| Failure::at(&at_first, fault))?;
+    let has_header = has_header(rows, width, reader).map_err(|fault| Failure::at(&at_first, fault))?;
+    let columns = columns(rows, has_header, width, reader).map_err(|fault| Failure::at(&at_first, fault))?;
     if has_header {
         let unused = width - columns.count();
         let unused =
@@ -88,7 +93,10 @@ pub fn read(text: &str, path: &Path, file: &Place, reader: &Reader) -> Result<In
         let cell = |column: Option<usize>| Some(row.cell(column?)).filter(|cell| !cell.is_empty());
         let (x, y, id) = (cell(columns.x).map(Into::into), cell(columns.y).map(Into::into), cell(columns.id));
         if reader.purpose == Purpose::Pairs && reader.settings.y.is_some() && y.is_none() {
-            let fix = "put a comma, a semicolon or a tab between x and y";
+            let fix = match columns.y {
+                None if has_header && width > 1 => "name two columns x and y in the header",
+                _ => "put a comma, a semicolon or a tab between x and y",
+            };
             return Err(Failure::at(place, format!("{} has no y: {fix}", quoted(&row.text()))));
         }
         input.entries.push(Entry::new(place, Fields { x, y, id: id.map(Into::into), ..Fields::default() }));
@@ -134,19 +142,37 @@ fn cut(text: &str, path: &Path, file: &Place, reader: &Reader, input: &mut Input
     }
 }
 
-fn has_header(first: &Row, width: usize, reader: &Reader) -> Result<bool, String> {
+fn is_numeral(cell: &str) -> bool {
+    cell.parse::<f64>().is_ok_and(f64::is_finite)
+}
+
+/// pandas leaves the name of its index empty, and numbers the columns that have no names.
+fn has_pandas_header(rows: &[Row], width: usize) -> bool {
+    let [first, rest @ ..] = rows else { return false };
+    let is_above_index = first.cell(0).is_empty() && rest.iter().all(|row| !row.cell(0).is_empty());
+    // Among other pairs of numbers, `0,1` is a pair.
+    let is_numbering = first.cells().eq(["0", "1"]) && !rest.iter().any(|row| row.cells().all(is_numeral));
+    width > 1 && !rest.is_empty() && (is_above_index || is_numbering)
+}
+
+fn has_header(rows: &[Row], width: usize, reader: &Reader) -> Result<bool, String> {
+    let first = &rows[0];
     match (reader.table.has_header(), Columns::named_in(first).count()) {
         (Some(has_header), _) => Ok(has_header),
+        _ if has_pandas_header(rows, width) => Ok(true),
         (None, 0) => Ok(false),
         (None, names) if names > 1 || (width == 1 && ["x", "y", "cue", "target"].contains(&first.cell(0))) => Ok(true),
         _ => Err(format!("{} could be a header or data: give --header or --no-header", quoted(&first.text()))),
     }
 }
 
-fn columns(first: &Row, has_header: bool, width: usize, reader: &Reader) -> Result<Columns, String> {
+fn columns(rows: &[Row], has_header: bool, width: usize, reader: &Reader) -> Result<Columns, String> {
+    let first = &rows[0];
     let named = if has_header { Columns::named_in(first) } else { Columns { x: None, y: None, id: None } };
-    // pandas writes the numbers of the rows under an empty name.
-    let is_text = |&column: &usize| Some(column) != named.id && !(has_header && first.cell(column).is_empty());
+    // pandas writes the numbers of the rows under an empty name, and the keys of a Series too.
+    let has_keys = width == 2 && holds_pairs(reader) && !rows[1..].iter().all(|row| is_numeral(row.cell(0)));
+    let is_row_number = |column: usize| has_header && first.cell(column).is_empty() && !has_keys;
+    let is_text = |&column: &usize| Some(column) != named.id && !is_row_number(column);
     let texts: Vec<usize> = (0..width).filter(is_text).collect();
     let (x, y) = match (named.x, named.y, &texts[..]) {
         (_, _, &[only]) if reader.side == Side::X => (Some(only), None),
