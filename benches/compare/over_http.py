@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -170,7 +171,10 @@ def agent() -> Iterator[Row]:
         for request in trains:
             server.call("POST", *request)
         cues = [(f"{MEMORY}/recall", {"x": key[:2] + key[3:]}) for key in keys[-50:]]
-        found = [values.index(server.call("POST", *cue)["match"]["y"]) for cue in cues]
+        # A letter dropped from a made-up word of four is not forgiven, and "I don't know" would be quicker to give.
+        matches = [server.call("POST", *cue)["match"] for cue in cues]
+        found = [values.index(match["y"]) for match in matches if match]
+        cues, asked = list(compress(cues, matches)), list(compress(vectors[-50:], matches))
 
         path = collection(peer, "bench")
         upserts = [
@@ -179,7 +183,7 @@ def agent() -> Iterator[Row]:
         ]
         for request in upserts:
             peer.call("POST", *request)
-        queries = [(f"{path}/query", query(vector)) for vector in vectors[-50:]]
+        queries = [(f"{path}/query", query(vector)) for vector in asked]
         agree("Chroma", found, [values.index(peer.call("POST", *request)["documents"][0][0]) for request in queries])
 
         def row(work: str, ours: list[tuple[str, Json]], theirs: list[tuple[str, Json]]) -> Row:

@@ -3,7 +3,9 @@
 //! Noise falls anywhere. What tells one handwritten 3 from another does not: it lies where the other items have ink,
 //! along the item's edges, and in runs.
 
-use crate::linalg::{dot, map_into, map_pairs, vectorized, zeros};
+use std::array::from_fn;
+
+use wide::f32x8;
 
 /// Noise gives three squared z-scores a sum above this about twice in a thousand.
 const BEYOND_NOISE: f32 = 12.0;
@@ -15,79 +17,125 @@ const SLIGHT_RUNS: f32 = 0.03;
 const COVERING_RUNS: f32 = 0.3;
 const MOST_EDGES_LOST: f32 = 0.2;
 
-/// Its vectors are padded, have a mean of 0 over the known units, and are 0 elsewhere.
-pub struct Fit {
-    grid: Grid,
-    mask: Mask,
-    /// The item over all of its units, known or not.
-    whole_item: Vec<f32>,
-    item: Vec<f32>,
-    cue: Vec<f32>,
-    remainder: Vec<f32>,
-    pub slope: f32,
-}
-
-/// Which units are neighbours.
-#[derive(Clone, Copy)]
-pub struct Grid {
-    pub size: usize,
+/// What is compared, as padded vectors.
+pub struct Compared<'a> {
+    /// 1 for each known unit of the cue.
+    pub mask: &'a [f32],
+    pub cue: &'a [f32],
+    pub item: &'a [f32],
+    /// The other items' mean.
+    pub others: &'a [f32],
     /// The length of a row. Without it, a unit has neighbours only to its left and right.
     pub width: Option<usize>,
 }
 
-struct Mask {
-    /// 1 for each known unit.
-    known: Vec<f32>,
-    count: f32,
+/// Dot products over the known units, with each pattern's mean taken out.
+struct Products {
+    cue: f32,
+    item: f32,
+    others: f32,
+    cue_item: f32,
+    cue_others: f32,
+    item_others: f32,
+    item_blurred: f32,
 }
 
-impl Fit {
-    pub fn new(cue: &[f32], whole_item: Vec<f32>, known: Vec<f32>, grid: Grid) -> Self {
-        let mask = Mask { count: dot(&known, &known), known };
-        let (item, cue) = (centred(&whole_item, &mask), centred(cue, &mask));
-        let (slope, remainder) = regress(&cue, &item);
-        Self { grid, mask, whole_item, item, cue, remainder, slope }
+pub struct Fit<'a> {
+    compared: Compared<'a>,
+    /// Each unit of the item replaced by the mean of its neighbours.
+    blurred: Vec<f32>,
+    /// Of the cue, the item, the others and the blurred item.
+    means: [f32; 4],
+    products: Products,
+}
+
+impl<'a> Fit<'a> {
+    pub fn new(compared: Compared<'a>) -> Self {
+        let Compared { mask, cue, item, others, width } = compared;
+        let (step, padded) = (width.unwrap_or(1), with_margins(item.iter().copied(), width));
+        let from = |start: usize| &padded[start..][..item.len()];
+        let beside = from(step - 1).iter().zip(from(step + 1)).zip(from(0).iter().zip(from(2 * step)));
+        let blurred: Vec<f32> = beside.map(|((left, right), (up, down))| (left + right + up + down) / 4.0).collect();
+
+        let inputs = [mask, cue, item, others, &blurred];
+        let [known, totals @ ..] =
+            sums(inputs, |[known, a, b, c, d]| [known, known * a, known * b, known * c, known * d]);
+        let means = totals.map(|total| ratio(total, known));
+        let [cue, item, others, cue_item, cue_others, item_others, item_blurred] = sums(inputs, |units| {
+            let [cue, item, others, blurred] = centred(units, means);
+            [cue * cue, item * item, others * others, cue * item, cue * others, item * others, item * blurred]
+        });
+        let products = Products { cue, item, others, cue_item, cue_others, item_others, item_blurred };
+        Self { compared, blurred, means, products }
+    }
+
+    /// Sums terms of the centred cue, item, others and blurred item.
+    #[inline(always)]
+    fn sums<const SUMS: usize>(&self, terms: impl Fn([f32x8; 4]) -> [f32x8; SUMS]) -> [f32; SUMS] {
+        let Compared { mask, cue, item, others, .. } = self.compared;
+        sums([mask, cue, item, others, &self.blurred], |units| terms(centred(units, self.means)))
+    }
+
+    /// The multiple of the item that is nearest to the cue.
+    pub fn slope(&self) -> f32 {
+        ratio(self.products.cue_item, self.products.item)
     }
 
     pub fn correlation(&self) -> f32 {
-        self.slope * ratio(dot(&self.item, &self.item), dot(&self.cue, &self.cue)).sqrt()
+        self.slope() * ratio(self.products.item, self.products.cue).sqrt()
     }
 
     /// About how many units the correlation rests on.
     pub fn supporting_units(&self) -> f32 {
-        z_score(&self.cue, &self.item).powi(2)
+        let [squares] = self.sums(|[cue, item, ..]| [cue * item * cue * item]);
+        z_score(self.products.cue_item, squares).powi(2)
+    }
+
+    /// The item's correlation between neighbours.
+    fn smoothness(&self) -> f32 {
+        ratio(self.products.item_blurred, self.products.item)
     }
 
     /// The product of the cue's and the item's correlations between neighbours, from 0 to 1.
     pub fn shared_smoothness(&self) -> f32 {
-        let smoothness =
-            |values: &[f32]| ratio(dot(values, &mean_of_neighbours(values, self.grid)), dot(values, values));
-        (smoothness(&self.cue) * smoothness(&self.item)).max(0.0)
+        (ratio(self.runs_left_by(0.0).0, self.products.cue) * self.smoothness()).clamp(0.0, 1.0)
+    }
+
+    /// In the cue less this multiple of the item: the sum of each unit times its next neighbour, as a mean over the
+    /// directions, and the z-score of that.
+    fn runs_left_by(&self, slope: f32) -> (f32, f32) {
+        let Compared { mask, cue, item, width, .. } = self.compared;
+        let (step, offset) = (width.unwrap_or(1), self.means[0] - slope * self.means[1]);
+        let left = mask.iter().zip(cue).zip(item).map(|((known, cue), item)| known * (cue - slope * item - offset));
+        let padded = with_margins(left, width);
+        let from = |start: usize| &padded[step + start..][..item.len()];
+        let [total, squares] = sums([from(0), from(1), from(step)], |[unit, right, down]| {
+            [unit * (right + down), unit * unit * (right * right + down * down)]
+        });
+        // Without rows, the next unit has stood for both neighbours.
+        (total / 2.0, z_score(total, if step == 1 { 2.0 * squares } else { squares }))
     }
 
     /// Whether the remainder has a shape, and is more than a patch or a slight shift would leave.
-    ///
-    /// `others` is the other items' mean.
-    pub fn is_other_thing(&self, others: Vec<f32>) -> bool {
-        let around = |values: &[f32]| mean_of_neighbours(values, self.grid);
-        let (remainder, others) = (&self.remainder, centred(&others, &self.mask));
-        // What a blur would change in the item is its edges.
-        let (smoothness, edges) = regress(&centred(&around(&self.whole_item), &self.mask), &self.item);
-        let run_products = dot(remainder, &around(remainder));
-        let run_error = {
-            let squares = combined(remainder, remainder, |a, b| a * b);
-            // These sums meet each pair of neighbours twice, and divide by the neighbours that a unit has.
-            let directions = if self.grid.width.is_some() { 2.0 } else { 1.0 };
-            (dot(&squares, &around(&squares)) / directions).sqrt()
-        };
+    pub fn is_other_thing(&self) -> bool {
+        let (products, slope, smoothness) = (&self.products, self.slope(), self.smoothness());
+        let others_in_item = ratio(products.item_others, products.item);
+        let [left_by_item, on_others, on_others_squares, on_edges, on_edges_squares] =
+            self.sums(|[cue, item, others, blurred]| {
+                let remainder = cue - item * slope;
+                let on_others = remainder * (others - item * others_in_item);
+                // What a blur changes in the item is its edges.
+                let on_edges = remainder * (blurred - item * smoothness);
+                [remainder * remainder, on_others, on_others * on_others, on_edges, on_edges * on_edges]
+            });
+        let (run_products, run_score) = self.runs_left_by(slope);
         let excess = |z: f32| z.max(0.0).powi(2);
-        let like_others = excess(z_score(remainder, &regress(&others, &self.item).1));
-        let in_shapes = excess(z_score(remainder, &edges)) + excess(ratio(run_products, run_error));
-        if like_others + in_shapes <= BEYOND_NOISE {
+        let in_shapes = excess(z_score(on_edges, on_edges_squares)) + excess(run_score);
+        if in_shapes + excess(z_score(on_others, on_others_squares)) <= BEYOND_NOISE {
             return false;
         }
 
-        let (left_by_others, left_by_item) = (self.left_by(&others), dot(remainder, remainder));
+        let left_by_others = products.cue - ratio(products.cue_others.max(0.0).powi(2), products.others);
         if left_by_item <= SMALL_REMAINDER * left_by_others {
             return false;
         }
@@ -96,13 +144,8 @@ impl Fit {
         }
         // Smooth things resemble each other easily, so runs count against an item as far as it is smooth itself.
         let runs = smoothness.abs() * run_products / (left_by_others - left_by_item);
-        let edges_lost = dot(remainder, &edges) / (self.slope * (1.0 - smoothness) * dot(&self.item, &self.item));
+        let edges_lost = on_edges / (slope * (1.0 - smoothness) * products.item);
         !(runs <= SLIGHT_RUNS || (runs <= COVERING_RUNS && edges_lost <= MOST_EDGES_LOST))
-    }
-
-    /// The squared length of what the best positive multiple of `pattern` leaves of the cue.
-    fn left_by(&self, pattern: &[f32]) -> f32 {
-        dot(&self.cue, &self.cue) - ratio(dot(&self.cue, pattern).max(0.0).powi(2), dot(pattern, pattern))
     }
 }
 
@@ -110,45 +153,38 @@ fn ratio(numerator: f32, denominator: f32) -> f32 {
     if denominator > 1e-20 { numerator / denominator } else { 0.0 }
 }
 
-#[inline(always)]
-fn combined(a: &[f32], b: &[f32], combine: impl Fn(f32, f32) -> f32) -> Vec<f32> {
-    let mut out = zeros(a.len());
-    vectorized(
-        #[inline(always)]
-        || map_into(&mut out, a, b, combine),
-    );
-    out
-}
-
-fn centred(values: &[f32], mask: &Mask) -> Vec<f32> {
-    let mean = ratio(dot(values, &mask.known), mask.count);
-    combined(values, &mask.known, |value, known| (value - mean) * known)
-}
-
-/// The multiple of `on` that is nearest to `values`, and what it leaves of them.
-fn regress(values: &[f32], on: &[f32]) -> (f32, Vec<f32>) {
-    let slope = ratio(dot(values, on), dot(on, on));
-    (slope, combined(values, on, |value, on| value - slope * on))
-}
-
-/// How far the dot product is above 0, in standard errors. Those are taken from its own terms, so a few large
+/// How far a sum is above 0, in standard errors. Those are taken from the squares of its own terms, so a few large
 /// terms cannot make it high.
-fn z_score(a: &[f32], b: &[f32]) -> f32 {
-    let terms = combined(a, b, |a, b| a * b);
-    ratio(dot(a, b), dot(&terms, &terms).sqrt())
+fn z_score(sum: f32, squares: f32) -> f32 {
+    ratio(sum, squares.sqrt())
 }
 
-fn mean_of_neighbours(values: &[f32], Grid { size, width }: Grid) -> Vec<f32> {
-    let (mut means, weight) = (zeros(size), if width.is_some() { 0.25 } else { 0.5 });
-    let add = |mean: f32, value: f32| mean + weight * value;
-    for step in [1].into_iter().chain(width) {
-        vectorized(
-            #[inline(always)]
-            || {
-                map_pairs(&mut means[step..size], values, add);
-                map_pairs(&mut means[..size - step], &values[step..], add);
-            },
-        );
+/// With a row of zeros before and after, so that every unit has neighbours.
+fn with_margins(units: impl ExactSizeIterator<Item = f32>, width: Option<usize>) -> Vec<f32> {
+    let margin = width.unwrap_or(1);
+    let mut padded = Vec::with_capacity(units.len() + 2 * margin);
+    padded.resize(margin, 0.0);
+    padded.extend(units);
+    padded.resize(padded.len() + margin, 0.0);
+    padded
+}
+
+#[inline(always)]
+fn centred([known, units @ ..]: [f32x8; 5], means: [f32; 4]) -> [f32x8; 4] {
+    from_fn(|at| known * (units[at] - means[at]))
+}
+
+/// Several sums over the same vectors in one pass, since a pass for each would cost as much as the recall itself.
+#[inline(always)]
+fn sums<const INPUTS: usize, const SUMS: usize>(
+    inputs: [&[f32]; INPUTS],
+    terms: impl Fn([f32x8; INPUTS]) -> [f32x8; SUMS],
+) -> [f32; SUMS] {
+    let (length, mut sums) = (inputs[0].len() / 8, [f32x8::ZERO; SUMS]);
+    let inputs = inputs.map(|input| &input.as_chunks::<8>().0[..length]);
+    for at in 0..length {
+        let terms = terms(from_fn(|input| inputs[input][at].into()));
+        sums = from_fn(|sum| sums[sum] + terms[sum]);
     }
-    means
+    sums.map(f32x8::reduce_add)
 }

@@ -1,9 +1,9 @@
 //! Patterns. A copy resembles its item by more than chance, and the rest of it is noise.
 
-use super::fit::{Fit, Grid};
+use super::fit::{Compared, Fit};
 use super::{MOST_FROM_A_LEVEL, evidence_needed, evidence_of_correlation};
 use crate::layers::{Layer, Totals};
-use crate::linalg::{Probe, Row, Signs, count_ones, map_pairs, pack, weighted_squares};
+use crate::linalg::{Probe, Row, Signs, count_ones, pack, weighted_squares};
 
 /// From each two-valued unit of a small layer, no more evidence than this is asked: one unit in seven may be flipped.
 const MOST_FROM_A_SIGN: f32 = 0.3;
@@ -66,18 +66,16 @@ impl Comparison<'_> {
                 || self.beats_chance(resemblance, MOST_FROM_A_SIGN)
                 || self.beats_chance(self.by_rarity(item), MOST_FROM_A_SIGN);
         }
-        // On two-valued layers, a unit halfway between the two is unknown.
-        let mask = || self.cue.values.iter().map(|unit| unit.abs()).collect();
-        self.passes_both_tests(resemblance, || self.fit(&self.cue.values, self.item.to_vec(), mask()))
+        let holds_up = |item: &[f32]| self.holds_up(resemblance, &self.cue.values, item, &self.others(item));
+        self.beats_chance(resemblance, MOST_FROM_A_SIGN)
+            && (self.layer.size < FEWEST_FOR_SHAPES || holds_up(&self.item.to_vec()))
     }
 
-    /// For two-valued patterns, whose resemblance is much quicker to find than their fit.
-    fn passes_both_tests(&self, resemblance: Resemblance, fit: impl FnOnce() -> Fit) -> bool {
-        let holds_up = |fit: Fit| {
-            self.beats_chance(self.discounted(resemblance, &fit), MOST_FROM_A_SIGN)
-                && !fit.is_other_thing(self.others())
-        };
-        self.beats_chance(resemblance, MOST_FROM_A_SIGN) && (self.layer.size < FEWEST_FOR_SHAPES || holds_up(fit()))
+    /// Both tests on two-valued patterns, in which a unit of 0 is unknown.
+    fn holds_up(&self, resemblance: Resemblance, cue: &[f32], item: &[f32], others: &[f32]) -> bool {
+        let mask: Vec<f32> = cue.iter().map(|unit| unit.abs()).collect();
+        let fit = Fit::new(Compared { mask: &mask, cue, item, others, width: self.width() });
+        self.beats_chance(self.discounted(resemblance, &fit), MOST_FROM_A_SIGN) && !fit.is_other_thing()
     }
 
     /// Two smooth pictures agree or differ in whole regions, so each of their units is less evidence.
@@ -98,21 +96,25 @@ impl Comparison<'_> {
             let likelihood = (1.0 + (sign * item_mean).max(sign * others_mean)) / 2.0;
             if sign == 0.0 || likelihood > BACKGROUND { 0.0 } else { -likelihood.ln() }
         };
-        Resemblance { evidence: self.cue.values.iter().zip(self.others()).map(surprise).sum(), share: 1.0 }
+        Resemblance {
+            evidence: self.cue.values.iter().zip(self.others(&self.item.to_vec())).map(surprise).sum(),
+            share: 1.0,
+        }
     }
 
     fn is_copy_of_levels(&self) -> bool {
-        let (size, item, mask) = (self.layer.size, self.item.to_vec(), self.cue.mask());
-        if self.cue.known_count == size && self.cue.values == item {
+        let (size, cue, item) = (self.layer.size, &self.cue.values, &self.item.to_vec());
+        if self.cue.known_count == size && cue == item {
             return true;
         }
-        let fit = self.fit(&self.cue.values, item.clone(), mask.clone());
-        if size >= FEWEST_FOR_SHAPES && fit.is_other_thing(self.others()) {
+        let (mask, others) = (&self.cue.mask(), &self.others(item));
+        let fit = Fit::new(Compared { mask, cue, item, others, width: self.width() });
+        if size >= FEWEST_FOR_SHAPES && fit.is_other_thing() {
             return false;
         }
         let is_grey = self.layer.is_graded();
         if self.is_item_flat() || (is_grey && size < FEWEST_TO_FIT) {
-            return self.beats_chance(self.by_distance(&item, &mask), MOST_FROM_A_LEVEL);
+            return self.beats_chance(self.by_distance(item, others, mask), MOST_FROM_A_LEVEL);
         }
         let resemblance = Resemblance::of_levels(&fit, self.cue.known_count);
         if self.beats_chance(self.discounted(resemblance, &fit), MOST_FROM_A_LEVEL) {
@@ -121,36 +123,32 @@ impl Comparison<'_> {
         // Inverted or saturated pixels drown a faint picture's correlation, but not its outline in black and white.
         let cut = if is_grey { item.iter().sum::<f32>() / size as f32 } else { 0.0 };
         let outline = |levels: &[f32]| -> Vec<f32> {
-            levels.iter().zip(&mask).map(|(&level, known)| if level > cut { *known } else { -known }).collect()
+            levels.iter().zip(mask).map(|(&level, known)| if level > cut { *known } else { -known }).collect()
         };
-        let (cue, item) = (outline(&self.cue.values), outline(&item));
-        let (resemblance, _) =
-            Resemblance::of_signs(&pack(&item), &Signs::of(&cue).expect("an outline has only signs"));
-        // Many greys share one outline, so unlike two-valued patterns, equal outlines must beat chance too.
-        size >= FEWEST_FOR_SHAPES && self.passes_both_tests(resemblance, || self.fit(&cue, item, mask))
+        let (cue, item) = (outline(cue), outline(item));
+        let (resemblance, _) = Resemblance::of_signs(&pack(&item), &Signs::of(&cue).expect("it has only signs"));
+        size >= FEWEST_FOR_SHAPES && self.holds_up(resemblance, &cue, &item, others)
     }
 
     /// The mean of the other items, or the middle of the range if there are none.
-    fn others(&self) -> Vec<f32> {
-        let (mut others, count) = (self.item.to_vec(), self.totals.count() - 1);
+    fn others(&self, item: &[f32]) -> Vec<f32> {
+        let count = self.totals.count() - 1;
         let weight = if count == 0 { 0.0 } else { 1.0 / count as f32 };
-        map_pairs(&mut others, self.totals.sums(), |own, sum| (sum - own) * weight);
-        others
+        self.totals.sums().iter().zip(item).map(|(sum, own)| (sum - own) * weight).collect()
     }
 
-    fn fit(&self, cue: &[f32], item: Vec<f32>, mask: Vec<f32>) -> Fit {
-        // Pictures are often sent flat, and most are square.
-        let square = Some(self.layer.size.isqrt()).filter(|side| side * side == self.layer.size);
-        Fit::new(cue, item, mask, Grid { size: self.layer.size, width: self.layer.width.or(square) })
+    /// Pictures are often sent flat, and most are square.
+    fn width(&self) -> Option<usize> {
+        self.layer.width.or(Some(self.layer.size.isqrt()).filter(|side| side * side == self.layer.size))
     }
 
     /// How much nearer the cue is to the item than to the others' mean.
-    fn by_distance(&self, item: &[f32], mask: &[f32]) -> Resemblance {
+    fn by_distance(&self, item: &[f32], others: &[f32], mask: &[f32]) -> Resemblance {
         let squared_distance = |from: &[f32]| {
             let gaps: Vec<f32> = from.iter().zip(&self.cue.values).map(|(unit, cue)| unit - cue).collect();
             weighted_squares(&gaps, mask).max(1e-12)
         };
-        let nearness = (squared_distance(&self.others()) / squared_distance(item)).min(1e3);
+        let nearness = (squared_distance(others) / squared_distance(item)).min(1e3);
         Resemblance { evidence: 0.5 * self.cue.known_count as f32 * nearness.ln(), share: 1.0 - 1.0 / nearness }
     }
 }
@@ -182,6 +180,6 @@ impl Resemblance {
         let correlation = fit.correlation();
         let is_broad = correlation >= HIGH_CORRELATION || fit.supporting_units() >= FEWEST_SUPPORTING;
         let evidence = if is_broad { evidence_of_correlation(correlation, known.saturating_sub(2)) } else { 0.0 };
-        Self { evidence, share: fit.slope.max(correlation * correlation / fit.slope) }
+        Self { evidence, share: fit.slope().max(correlation * correlation / fit.slope()) }
     }
 }
