@@ -36,7 +36,7 @@ async def use_every_tool(client, memory):
     assert (await call("create", half_life=20))["half_life"] == 20
     await call("remember", cue="Grace Hopper", value="room 3")
     latest = await call("remember", cue="Grace Hopper", value="the library")
-    assert (await call("recall", cue="grace hoper"))["match"]["value"] == "the library"
+    assert (await call("recall", cue="grace hoppre"))["match"]["value"] == "the library"
     assert (await call("recall", value="the library"))["match"]["cue"] == "Grace Hopper"
     assert (await call("recall", cue="Alan Turing"))["match"] is None
     assert [item["id"] for item in (await call("list"))["items"]] == [latest["id"]]
