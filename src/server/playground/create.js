@@ -108,10 +108,12 @@ export function createView() {
     x.offer(kinds);
     y.offer(model === "hopfield" ? [] : kinds);
     const rule = rules && selectOf(rules);
-    const inputs = Object.entries({ ...numbers, threshold: "judged from the items", ttl_seconds: "keep for ever" }).map(([setting, usual]) => ({
-      setting,
-      input: textInput(usual),
-    }));
+    const inputs = Object.entries({ ...numbers, threshold: "judged from the items", ttl_seconds: "keep for ever" }).map(
+      ([setting, usual]) => ({
+        setting,
+        input: textInput(usual),
+      }),
+    );
     const fields = inputs.map(({ setting, input }) => field(setting, input, `/${setting}`));
     fill(extras, moreOptions("More settings", rule && field("rule", rule, "/rule"), ...fields));
     extraSettings = () => ({
