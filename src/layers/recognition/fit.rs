@@ -9,6 +9,8 @@ use wide::f32x8;
 
 /// Noise gives three squared z-scores a sum above this about twice in a thousand.
 const BEYOND_NOISE: f32 = 12.0;
+/// So many smooth, clean units show any shape plainly.
+const UNMISTAKABLE: f32 = 72.0;
 /// Whatever its shape, a remainder may be this share of what the other items leave unexplained.
 const SMALL_REMAINDER: f32 = 0.19;
 /// Runs may be this share of what the item explains, as when a picture is cropped or resized a little differently.
@@ -46,6 +48,8 @@ pub struct Fit<'a> {
     blurred: Vec<f32>,
     /// Of the cue, the item, the others and the blurred item.
     means: [f32; 4],
+    /// The number of known units.
+    known: f32,
     products: Products,
 }
 
@@ -66,7 +70,7 @@ impl<'a> Fit<'a> {
             [cue * cue, item * item, others * others, cue * item, cue * others, item * others, item * blurred]
         });
         let products = Products { cue, item, others, cue_item, cue_others, item_others, item_blurred };
-        Self { compared, blurred, means, products }
+        Self { compared, blurred, means, known, products }
     }
 
     /// Sums terms of the centred cue, item, others and blurred item.
@@ -116,6 +120,14 @@ impl<'a> Fit<'a> {
         (total / 2.0, z_score(total, if step == 1 { 2.0 * squares } else { squares }))
     }
 
+    /// In a large, smooth picture with little noise, another thing's shape would be unmistakable. So there the bar
+    /// rises by half, and copies are hardly ever refused. Noise hides a shape as the correlation's
+    /// fourth power.
+    fn beyond_noise(&self) -> f32 {
+        let clarity = self.known * self.smoothness().max(0.0) * self.correlation().powi(4);
+        BEYOND_NOISE * (1.0 + 0.5 * (clarity / UNMISTAKABLE).min(1.0))
+    }
+
     /// Whether the remainder has a shape, and is more than a patch or a slight shift would leave.
     pub fn is_other_thing(&self) -> bool {
         let (products, slope, smoothness) = (&self.products, self.slope(), self.smoothness());
@@ -131,7 +143,7 @@ impl<'a> Fit<'a> {
         let (run_products, run_score) = self.runs_left_by(slope);
         let excess = |z: f32| z.max(0.0).powi(2);
         let in_shapes = excess(z_score(on_edges, on_edges_squares)) + excess(run_score);
-        if in_shapes + excess(z_score(on_others, on_others_squares)) <= BEYOND_NOISE {
+        if in_shapes + excess(z_score(on_others, on_others_squares)) <= self.beyond_noise() {
             return false;
         }
 
