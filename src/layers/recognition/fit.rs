@@ -27,6 +27,7 @@ pub struct Compared<'a> {
     pub item: &'a [f32],
     /// The other items' mean.
     pub others: &'a [f32],
+    pub size: usize,
     /// The length of a row. Without it, a unit has neighbours only to its left and right.
     pub width: Option<usize>,
 }
@@ -55,7 +56,7 @@ pub struct Fit<'a> {
 
 impl<'a> Fit<'a> {
     pub fn new(compared: Compared<'a>) -> Self {
-        let Compared { mask, cue, item, others, width } = compared;
+        let Compared { mask, cue, item, others, width, .. } = compared;
         let (step, padded) = (width.unwrap_or(1), with_margins(item.iter().copied(), width));
         let from = |start: usize| &padded[start..][..item.len()];
         let beside = from(step - 1).iter().zip(from(step + 1)).zip(from(0).iter().zip(from(2 * step)));
@@ -120,10 +121,13 @@ impl<'a> Fit<'a> {
         (total / 2.0, z_score(total, if step == 1 { 2.0 * squares } else { squares }))
     }
 
-    /// In a large, smooth picture with little noise, another thing's shape would be unmistakable. So there the bar
-    /// rises by half, and copies are hardly ever refused. Noise hides a shape as the correlation's
-    /// fourth power.
+    /// In a large, smooth picture with no gaps and little noise, another thing's shape would be unmistakable. So
+    /// there the bar rises by half, and copies are hardly ever refused.
     fn beyond_noise(&self) -> f32 {
+        if self.known < self.compared.size as f32 {
+            return BEYOND_NOISE;
+        }
+        // Noise hides a shape as the fourth power of the correlation that it leaves.
         let clarity = self.known * self.smoothness().max(0.0) * self.correlation().powi(4);
         BEYOND_NOISE * (1.0 + 0.5 * (clarity / UNMISTAKABLE).min(1.0))
     }

@@ -74,7 +74,7 @@ impl Comparison<'_> {
     /// Both tests on two-valued patterns, in which a unit of 0 is unknown.
     fn holds_up(&self, resemblance: Resemblance, cue: &[f32], item: &[f32], others: &[f32]) -> bool {
         let mask: Vec<f32> = cue.iter().map(|unit| unit.abs()).collect();
-        let fit = Fit::new(Compared { mask: &mask, cue, item, others, width: self.width() });
+        let fit = Fit::new(Compared { mask: &mask, cue, item, others, size: self.layer.size, width: self.width() });
         self.beats_chance(self.discounted(resemblance, &fit), MOST_FROM_A_SIGN) && !fit.is_other_thing()
     }
 
@@ -108,7 +108,7 @@ impl Comparison<'_> {
             return true;
         }
         let (mask, others) = (&self.cue.mask(), &self.others(item));
-        let fit = Fit::new(Compared { mask, cue, item, others, width: self.width() });
+        let fit = Fit::new(Compared { mask, cue, item, others, size, width: self.width() });
         if size >= FEWEST_FOR_SHAPES && fit.is_other_thing() {
             return false;
         }
