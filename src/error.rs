@@ -45,6 +45,11 @@ impl Error {
     }
 }
 
+/// Refuses `field` unless the condition holds.
+pub(crate) fn require(holds: bool, field: &str, detail: impl FnOnce() -> String) -> Result<()> {
+    if holds { Ok(()) } else { Err(Error::invalid(detail()).at(field)) }
+}
+
 /// Users' text for a message: quoted, escaped and cut short.
 pub(crate) fn quoted(text: &str) -> String {
     let start: String = text.chars().take(60).collect();

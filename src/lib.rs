@@ -17,6 +17,7 @@
 //! # Ok::<(), recency::Error>(())
 //! ```
 
+mod api;
 #[cfg(feature = "cli")]
 pub mod cli;
 #[cfg(feature = "client")]
@@ -25,15 +26,18 @@ mod error;
 #[cfg(feature = "experiments")]
 pub mod experiments;
 mod flag;
+mod items;
 mod layers;
 mod linalg;
 pub mod memory;
 mod models;
 #[cfg(feature = "server")]
 pub mod registry;
+mod retrieval;
 #[cfg(feature = "server")]
 pub mod server;
 #[cfg(feature = "server")]
 pub mod store;
+mod tensors;
 
 pub use error::{Error, ErrorKind};

@@ -1,10 +1,11 @@
 //! `recency create`
 
 use super::failure::Failure;
-use super::options::{Remote, finite, named};
+use super::options::{Remote, by_model, finite, named};
 use super::output::{print_json, waiting};
 use super::{Outcome, layer, show};
 use crate::memory::{Bias, LayerSettings, Model, Rule, Settings};
+use crate::models::About;
 
 const EXAMPLES: &str = "\
 A layer is a number of units (49), rows by columns (7x7), or a kind with its size:
@@ -26,8 +27,7 @@ pub struct Args {
     /// The second layer. Without it the memory is auto-associative
     #[arg(short, long, value_name = "LAYER", value_parser = layer::parse)]
     y: Option<LayerSettings>,
-    /// bhm, hopfield, kosko, willshaw or modern
-    #[arg(long, default_value = "bhm", value_parser = named::<Model>)]
+    #[arg(long, help = About::those(|_| true, "or"), default_value_t, value_parser = named::<Model>)]
     model: Model,
     /// Items fade to half in this many trials [default: they never fade]
     #[arg(long, value_name = "TRIALS", value_parser = finite, conflicts_with = "beta")]
@@ -41,8 +41,7 @@ pub struct Args {
     /// The least similarity of a match [default: each cue is judged against the items]
     #[arg(long, value_parser = finite)]
     threshold: Option<f64>,
-    /// bhm: bidirectional or symmetric. hopfield: hebb, storkey, projection or covariance
-    #[arg(long, value_parser = named::<Rule>)]
+    #[arg(long, help = by_model(|about| about.rules), value_parser = named::<Rule>)]
     rule: Option<Rule>,
     /// bhm: the transmission parameter
     #[arg(long, value_parser = finite)]

@@ -30,5 +30,5 @@ pub fn describe(layer: &LayerSettings) -> String {
     let size = lengths.iter().map(usize::to_string).collect::<Vec<_>>().join("x");
     let range = layer.range.map(|[low, high]| format!(":{low}..{high}")).unwrap_or_default();
     let exact = if layer.exact { ":exact" } else { "" };
-    if layer.kind == Kind::Bipolar { size } else { format!("{}:{size}{range}{exact}", layer.kind) }
+    if layer.kind == Kind::default() { size } else { format!("{}:{size}{range}{exact}", layer.kind) }
 }

@@ -3,6 +3,7 @@
 use serde::de::{DeserializeOwned, IntoDeserializer};
 
 use crate::client::{self, Client, RemoteMemory};
+use crate::models::{About, MODELS, listed};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Server and output")]
@@ -31,6 +32,12 @@ impl Remote {
 /// One of an enum's names in the API.
 pub fn named<T: DeserializeOwned>(name: &str) -> Result<T, serde::de::value::Error> {
     T::deserialize(name.to_lowercase().into_deserializer())
+}
+
+/// Help that says what each model offers for an option.
+pub fn by_model<T: std::fmt::Display + 'static>(choices: fn(&About) -> &[T]) -> String {
+    let offering = MODELS.iter().filter(|about| !choices(about).is_empty());
+    offering.map(|about| format!("{}: {}", about.model, listed(choices(about), "or"))).collect::<Vec<_>>().join(". ")
 }
 
 /// JSON would carry any other number as `null`, which asks for the default.

@@ -4,7 +4,8 @@ use rand::rngs::ChaCha8Rng;
 use rand::seq::index;
 
 use super::options::finite;
-use crate::memory::{Cells, Kind, LayerSettings, Value};
+use crate::layers::Takes;
+use crate::memory::{Cells, LayerSettings, Value};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Picture {
@@ -88,12 +89,12 @@ pub fn share(text: &str) -> Result<f64, &'static str> {
 }
 
 pub fn is_two_valued(layer: &LayerSettings) -> bool {
-    matches!(layer.kind, Kind::Bipolar | Kind::Binary)
+    layer.kind.takes() == Takes::TwoValues
 }
 
 /// The layer's lowest and highest values.
 pub fn range(layer: &LayerSettings) -> [f64; 2] {
-    layer.range.unwrap_or(if layer.kind == Kind::Binary { [0.0, 1.0] } else { [-1.0, 1.0] })
+    layer.range.unwrap_or(layer.kind.about().range)
 }
 
 /// Rows and columns, if the layer has them.

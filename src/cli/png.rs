@@ -7,6 +7,7 @@ use std::path::Path;
 use image::{GrayImage, ImageFormat, ImageResult, Luma};
 
 use super::picture::Picture;
+use crate::layers::Takes;
 use crate::memory::Kind;
 
 /// Each unit becomes a square of `scale` pixels a side.
@@ -15,7 +16,7 @@ pub fn write(path: &Path, picture: &Picture, kind: Kind, scale: u32) -> ImageRes
     let rows = picture.levels.len() / columns;
     let pixel = |x: u32, y: u32| {
         let level = picture.levels[(y / scale) as usize * columns + (x / scale) as usize];
-        Luma([(255.0 * if kind == Kind::Real { level } else { 1.0 - level }).round() as u8])
+        Luma([(255.0 * if kind.takes() == Takes::Levels { level } else { 1.0 - level }).round() as u8])
     };
     GrayImage::from_fn(columns as u32 * scale, rows as u32 * scale, pixel).save_with_format(path, ImageFormat::Png)
 }

@@ -11,7 +11,8 @@ use super::input::{self, Entry, Fields, Input, Origin, Purpose, ReadOptions, Rea
 use super::options::{Remote, finite, named};
 use super::output::{count, print, print_field, print_json, progress, waiting};
 use crate::client::RemoteMemory;
-use crate::memory::{Kind, Limits, Memory, Model, Order, Pair, Payload, Settings, TrainReply, TrainRequest, from_json};
+use crate::layers::Takes;
+use crate::memory::{Limits, Memory, Model, Order, Pair, Payload, Settings, TrainReply, TrainRequest, from_json};
 
 const EXAMPLES: &str = r#"A pair is {"x": …, "y": …, "id": …, "payload": …}. A JSON file holds one a line, an array of them,
 or a whole request with "pairs". An image is an x, and its name is the id; on a text layer it is the y too.
@@ -122,7 +123,7 @@ fn read_pairs(args: &Args, settings: &Settings) -> Result<Input, Failure> {
         }
         match &settings.y {
             Some(_) if *origin == Origin::Written || fields.y.is_some() => {}
-            Some(layer) if layer.kind == Kind::Text && *origin != Origin::Numbered => {
+            Some(layer) if layer.kind.takes() == Takes::Text && *origin != Origin::Numbered => {
                 fields.y = fields.id.clone().map(Into::into);
             }
             Some(_) => {

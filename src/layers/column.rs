@@ -2,150 +2,165 @@
 
 use std::sync::Arc;
 
-use super::{Cells, Kind, Layer, Notation, Value, embedding, record, text};
-use crate::error::Result;
-use crate::linalg::{Patterns, Probe, Row};
+use serde::{Deserialize, Serialize};
 
-/// What it takes, beside the code, to give a value back as it was sent.
+use super::sketch::Sketch;
+use super::{Layer, Notation, Similarities, Totals, Wanted};
+use crate::api::{Cells, Value};
+use crate::error::Result;
+use crate::linalg::{Overlaps, PartialPattern, Patterns, Row};
+use crate::tensors::damaged;
+
+/// What it takes, beside the network's code, to give a value back as it was sent.
 #[derive(Debug, Clone)]
-pub enum Taught {
+pub(super) enum Taught {
     Signs(Notation),
     Numbers {
         sent: Arc<[f64]>,
         width: Option<usize>,
     },
-    /// A text, or a record as JSON.
+    /// A text, or a record as JSON, and its normal form.
     Written {
         sent: Arc<str>,
         folded: Arc<str>,
-        sketch: text::Sketch,
+        sketch: Sketch,
     },
 }
 
-#[derive(Debug, Clone)]
-pub struct Column {
-    pub layer: Layer,
-    pub codes: Patterns,
-    /// Embeddings are compared by these, where their codes are only signs.
-    directions: Option<Patterns>,
-    pub(super) taught: Vec<Taught>,
+impl Taught {
+    pub fn notation(&self) -> Notation {
+        match *self {
+            Self::Signs(notation) => notation,
+            Self::Numbers { width, .. } => Notation::Numbers { width },
+            Self::Written { .. } => Notation::FLAT,
+        }
+    }
+
+    pub fn numbers(&self) -> &[f64] {
+        if let Self::Numbers { sent, .. } = self { sent } else { &[] }
+    }
+
+    pub fn text(&self) -> &str {
+        if let Self::Written { sent, .. } = self { sent } else { "" }
+    }
+
+    pub fn to_array(&self) -> Value {
+        Value::Array { cells: Cells::Numbers(self.numbers().to_vec()), width: self.notation().width() }
+    }
 }
 
-/// A cue, read by its layer.
-pub struct Query {
+/// What an item's line in a snapshot says of one of its sides.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum StoredValue {
+    /// The value is this item's row of the side's tensor, and was written like this.
+    Notation(Notation),
+    /// A text or record.
+    Value(Value),
+}
+
+impl StoredValue {
+    pub(super) fn notation(self, layer: &Layer, row: usize) -> Result<Notation> {
+        match self {
+            Self::Notation(notation) if notation.width().is_none_or(|width| layer.size.is_multiple_of(width)) => {
+                Ok(notation)
+            }
+            _ => Err(damaged(format!("the rows of item {row} do not fit its layer"))),
+        }
+    }
+}
+
+/// A cue that its layer has read: a vector, or else a text or record as sent and in its normal form.
+pub struct EncodedCue {
     pub notation: Notation,
-    /// The pattern or direction. Texts and records have none.
-    pub probe: Option<Probe>,
-    /// A text or record as it was sent, and in its normal form.
+    vector: Option<PartialPattern>,
     pub(super) sent: String,
     pub(super) folded: String,
 }
 
-impl Query {
-    pub fn of_pattern(probe: Probe) -> Self {
-        Self { notation: Notation::FLAT, probe: Some(probe), sent: String::new(), folded: String::new() }
+impl EncodedCue {
+    /// From a padded vector in which NaN marks an unknown unit.
+    pub fn of_units(units: Vec<f32>, layer: &Layer, notation: Notation) -> Self {
+        Self {
+            notation,
+            vector: Some(PartialPattern::new(units, layer.size)),
+            sent: String::new(),
+            folded: String::new(),
+        }
     }
+
+    pub(super) fn of_text(sent: String, folded: String) -> Self {
+        Self { notation: Notation::FLAT, vector: None, sent, folded }
+    }
+
+    pub fn vector(&self) -> &PartialPattern {
+        self.vector.as_ref().expect("only texts and records have none")
+    }
+}
+
+/// Rows, each with the column that it is in.
+pub type Rows<'a> = [(&'a Column, usize)];
+
+#[derive(Debug, Clone)]
+pub struct Column {
+    pub layer: Layer,
+    /// What the network sees.
+    pub codes: Patterns,
+    /// What cues are compared with, where the codes are only a hash of it.
+    pub(super) directions: Option<Patterns>,
+    pub(super) taught: Vec<Taught>,
 }
 
 impl Column {
     pub fn new(layer: Layer) -> Self {
-        Self {
-            codes: if layer.is_graded() { Patterns::floats(layer.units()) } else { Patterns::bits(layer.units()) },
-            directions: (layer.kind == Kind::Embedding && layer.projected).then(|| Patterns::floats(layer.size)),
-            taught: Vec::new(),
-            layer,
-        }
+        let codes = if layer.is_graded { Patterns::floats } else { Patterns::bits }(layer.units.count);
+        let directions = (layer.is_hashed() && layer.numbers() > 0).then(|| Patterns::floats(layer.size));
+        Self { layer, codes, directions, taught: Vec::new() }
     }
 
     /// Checks a training value and appends it.
     pub fn push(&mut self, value: &Value, text_bytes: usize) -> Result<()> {
-        let layer = &self.layer;
-        let width = match value {
-            Value::Array { width, .. } => *width,
-            _ => None,
-        };
-        let (code, taught) = match layer.kind {
-            Kind::Bipolar | Kind::Binary => {
-                let (words, notation) = layer.read_signs(value)?;
-                self.codes.push(Row::Bits { words: &words, units: layer.size });
-                self.taught.push(Taught::Signs(notation));
-                return Ok(());
-            }
-            Kind::Real => {
-                let (code, _) = layer.read_pattern(value)?;
-                (code, Taught::Numbers { sent: value.to_numbers().unwrap_or_default().into(), width })
-            }
-            Kind::Embedding => {
-                let (mut code, sent) = embedding::direction(layer, value, false)?;
-                if let Some(directions) = &mut self.directions {
-                    directions.push(Row::Floats(&code));
-                    code = embedding::code(&code, layer.units());
-                }
-                (code, Taught::Numbers { sent: sent.into(), width })
-            }
-            Kind::Text | Kind::Record => {
-                let (sent, folded) = self.fold(value, false, text_bytes)?;
-                let sketch = text::Sketch::of(&folded);
-                (self.code_of(&folded), Taught::Written { sent: sent.into(), folded: folded.into(), sketch })
-            }
-        };
-        self.codes.push(Row::Floats(&code));
+        self.layer.kind.behaviour().push(self, value, text_bytes)
+    }
+
+    pub(super) fn append(&mut self, code: Row, taught: Taught) {
+        self.codes.push(code);
         self.taught.push(taught);
-        Ok(())
     }
 
-    /// A text or record as sent and in its normal form.
-    fn fold(&self, value: &Value, is_cue: bool, text_bytes: usize) -> Result<(String, String)> {
-        match (self.layer.kind, value) {
-            (Kind::Text, Value::Text(sent)) => {
-                self.layer.check_bytes(sent.len(), text_bytes)?;
-                Ok((sent.clone(), if self.layer.exact { sent.clone() } else { text::fold(sent) }))
-            }
-            (Kind::Record, Value::Record(slots)) => {
-                let sent = serde_json::to_string(slots).expect("JSON values serialise");
-                self.layer.check_bytes(sent.len(), text_bytes)?;
-                Ok((sent, record::fold(slots, is_cue, self.layer.exact)?))
-            }
-            _ => Err(self.layer.refuse(value)),
-        }
-    }
-
-    fn code_of(&self, folded: &str) -> Vec<f32> {
-        match self.layer.kind {
-            Kind::Text => text::code(folded, self.layer.size),
-            _ => record::code(folded, self.layer.size),
-        }
+    pub(super) fn append_written(&mut self, written: EncodedCue) {
+        let (code, sketch) = (self.layer.code(&written), Sketch::of(&written.folded));
+        self.append(
+            Row::Floats(&code),
+            Taught::Written { sent: written.sent.into(), folded: written.folded.into(), sketch },
+        );
     }
 
     pub fn push_from(&mut self, other: &Self, row: usize) {
-        self.codes.push(other.codes.row(row));
+        self.append(other.codes.row(row), other.taught[row].clone());
         if let (Some(directions), Some(theirs)) = (&mut self.directions, &other.directions) {
             directions.push(theirs.row(row));
         }
-        self.taught.push(other.taught[row].clone());
     }
 
-    pub fn taught(&self, row: usize) -> &Taught {
-        &self.taught[row]
-    }
-
-    /// The patterns or directions that a cue is compared with.
-    pub(super) fn vectors(&self) -> &Patterns {
+    fn vectors(&self) -> &Patterns {
         self.directions.as_ref().unwrap_or(&self.codes)
     }
 
-    /// Texts and records have none.
+    /// The pattern or direction that cues are compared with. Texts and records have none.
     pub fn vector(&self, row: usize) -> Option<Row<'_>> {
-        (!matches!(self.layer.kind, Kind::Text | Kind::Record)).then(|| self.vectors().row(row))
+        (!matches!(self.taught[row], Taught::Written { .. })).then(|| self.vectors().row(row))
     }
 
     /// The value as it was sent.
     pub fn value(&self, row: usize) -> Value {
+        self.layer.kind.behaviour().value(self, row)
+    }
+
+    pub fn stored_value(&self, row: usize) -> StoredValue {
         match &self.taught[row] {
-            Taught::Signs(notation) => self.layer.write_signs(self.codes.row(row).words(), *notation),
-            Taught::Numbers { sent, width } => Value::Array { cells: Cells::Numbers(sent.to_vec()), width: *width },
-            Taught::Written { sent, .. } if self.layer.kind == Kind::Text => Value::Text(sent.to_string()),
-            Taught::Written { sent, .. } => Value::Record(serde_json::from_str(sent).expect("written by `fold`")),
+            Taught::Written { .. } => StoredValue::Value(self.value(row)),
+            taught => StoredValue::Notation(taught.notation()),
         }
     }
 
@@ -165,31 +180,48 @@ impl Column {
     pub fn bytes(&self, row: usize) -> usize {
         let direction = self.directions.as_ref().map_or(0, |directions| directions.row(row).bytes().len());
         let kept = match &self.taught[row] {
-            Taught::Signs(_) => 0,
-            Taught::Numbers { sent, .. } => size_of_val::<[f64]>(sent),
             Taught::Written { sent, folded, .. } => sent.len() + folded.len(),
+            taught => size_of_val(taught.numbers()),
         };
         size_of::<Taught>() + self.codes.row(row).bytes().len() + direction + kept
     }
 
-    pub fn query(&self, value: &Value, text_bytes: usize) -> Result<Query> {
-        let layer = &self.layer;
-        let (units, notation) = match layer.kind {
-            Kind::Text | Kind::Record => {
-                let (sent, folded) = self.fold(value, true, text_bytes)?;
-                return Ok(Query { notation: Notation::FLAT, probe: None, sent, folded });
-            }
-            Kind::Embedding => (embedding::direction(layer, value, true)?.0, Notation::FLAT),
-            _ => layer.read_cue(value)?,
-        };
-        Ok(Query { notation, ..Query::of_pattern(Probe::new(units, layer.size)) })
+    /// How many cues to compare in one go: many where a matrix product does it, else what stays in the cache.
+    pub fn cues_at_once(&self) -> usize {
+        let similarities = if matches!(self.vectors(), Patterns::Floats { .. }) { 1 << 22 } else { 1 << 17 };
+        (similarities / self.taught.len().max(1)).max(1)
     }
 
-    /// The ±1 code of a text, a record or a projected embedding.
-    pub fn hash(&self, query: &Query) -> Vec<f32> {
-        match &query.probe {
-            Some(probe) => embedding::code(&probe.values, self.layer.units()),
-            None => self.code_of(&query.folded),
-        }
+    pub fn compare(&self, cues: &[EncodedCue], stamps: &[f64], wanted: Wanted) -> Vec<Similarities<'_>> {
+        self.layer.kind.behaviour().compare(self, cues, stamps, wanted)
+    }
+
+    pub fn is_copy(&self, cue: &EncodedCue, similarities: &Similarities, row: usize, totals: &Totals) -> bool {
+        self.layer.kind.behaviour().is_copy(self, cue, similarities, row, totals)
+    }
+
+    /// Similarities from each cue's overlaps with the rows. A cue with no known unit resembles nothing.
+    pub(super) fn by_overlaps<'a>(
+        &'a self,
+        cues: &[EncodedCue],
+        similarities: impl Fn(&PartialPattern, Overlaps<'a>) -> Similarities<'a>,
+    ) -> Vec<Similarities<'a>> {
+        let cues = cues.iter().map(EncodedCue::vector);
+        let compare = |(cue, overlaps): (&PartialPattern, Overlaps<'a>)| match cue.known_count {
+            0 => Similarities::Listed { values: vec![0.0; overlaps.dots.len()], ranks: None, overlaps: Some(overlaps) },
+            _ => similarities(cue, overlaps),
+        };
+        cues.clone().zip(self.vectors().overlaps(cues)).map(compare).collect()
+    }
+
+    /// Each row's normal form, or `None` where the row is empty.
+    pub(super) fn folded_texts<'a>(
+        &'a self,
+        stamps: &'a [f64],
+    ) -> impl Iterator<Item = Option<(&'a str, Sketch)>> + Clone {
+        self.taught.iter().zip(stamps).map(|(taught, stamp)| match taught {
+            Taught::Written { folded, sketch, .. } if stamp.is_finite() => Some((&**folded, *sketch)),
+            _ => None,
+        })
     }
 }

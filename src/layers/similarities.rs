@@ -2,6 +2,15 @@
 
 use crate::linalg::{Overlaps, scan_above};
 
+/// What a recall needs to know about the rows.
+#[derive(Clone, Copy)]
+pub struct Wanted {
+    /// The least similarity of a match. Without one, a match is a row that the cue is a copy of.
+    pub threshold: Option<f32>,
+    /// Otherwise a row that cannot match may be given a similarity of 0.
+    pub near_misses: bool,
+}
+
 pub enum Similarities<'a> {
     /// Of texts, records and binary patterns.
     Listed {

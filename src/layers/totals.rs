@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use crate::linalg::{Row, map_pairs, vectorized, zeros};
+use crate::linalg::{Row, map_pairs, vectorized};
 
 /// Adding this and taking it away again rounds to a multiple of 2⁻²⁴. Sums of those are exact, so they do not
 /// depend on the order in which items came and went, and a memory answers the same after a restart.
@@ -14,8 +14,6 @@ pub struct Totals {
     exact: Vec<f64>,
     /// The same as 32-bit floats, from when they are first needed until the next change.
     rounded: OnceLock<Vec<f32>>,
-    /// Room to unpack a pattern of bits.
-    scratch: Vec<f32>,
 }
 
 impl Totals {
@@ -30,16 +28,7 @@ impl Totals {
     }
 
     fn shift(&mut self, row: Row, sign: f64) {
-        let values = match row {
-            Row::Floats(values) => values,
-            Row::Bits { units, .. } => {
-                if self.scratch.is_empty() {
-                    self.scratch = zeros(units);
-                }
-                row.write(&mut self.scratch);
-                &self.scratch
-            }
-        };
+        let values = &row.to_vec()[..];
         self.exact.resize(values.len(), 0.0);
         let sums = &mut self.exact[..];
         vectorized(

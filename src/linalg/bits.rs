@@ -1,5 +1,8 @@
 //! Patterns as bits, the first unit in the lowest.
 
+use std::array::from_fn;
+use std::sync::LazyLock;
+
 use smallvec::SmallVec;
 use wide::i8x16;
 
@@ -8,23 +11,9 @@ use super::{map_pairs, vectorized};
 /// The bits of one pattern, with no allocation up to 256 units.
 pub type Words = SmallVec<[u64; 4]>;
 
-/// For each byte, `[off, on][bit]` of its eight bits.
-macro_rules! by_bit {
-    ($off:expr, $on:expr) => {{
-        let mut table = [[$off; 8]; 256];
-        let mut at = 0;
-        while at < 256 * 8 {
-            if (at / 8) >> (at % 8) & 1 == 1 {
-                table[at / 8][at % 8] = $on;
-            }
-            at += 1;
-        }
-        table
-    }};
-}
-
-static SIGNS: [[f32; 8]; 256] = by_bit!(-1.0, 1.0);
-static MASKS: [[u8; 8]; 256] = by_bit!(0, u8::MAX);
+/// For each byte, its eight bits as ±1.
+static SIGNS: LazyLock<[[f32; 8]; 256]> =
+    LazyLock::new(|| from_fn(|byte| from_fn(|bit| if byte >> bit & 1 == 1 { 1.0 } else { -1.0 })));
 
 /// One bit for each of up to 64 positions whose values pass `test`. For use inside [`vectorized`].
 #[inline(always)]
@@ -70,23 +59,18 @@ pub fn pack(units: &[f32]) -> Words {
 
 /// Bits to ±1, in a padded vector.
 pub fn unpack(words: &[u64], units: usize, out: &mut [f32]) {
-    let bytes: &[u8] = bytemuck::cast_slice(words);
+    let (bytes, signs): (&[u8], _) = (bytemuck::cast_slice(words), &*SIGNS);
     vectorized(
         #[inline(always)]
-        || map_pairs(out.as_chunks_mut::<8>().0, bytes, |_, byte| SIGNS[usize::from(byte)]),
+        || map_pairs(out.as_chunks_mut::<8>().0, bytes, |_, byte| signs[usize::from(byte)]),
     );
     out[units..].fill(0.0);
 }
 
 /// Bits to 1 and `off`.
 pub fn unpack_cells(words: &[u64], units: usize, off: i8) -> Vec<i8> {
-    let (on, off) = (u64::from_ne_bytes([1; 8]), u64::from_ne_bytes([off as u8; 8]));
-    let eight = |&byte: &u8| {
-        let mask = u64::from_ne_bytes(MASKS[usize::from(byte)]);
-        bytemuck::cast::<u64, [i8; 8]>(on & mask | off & !mask)
-    };
-    let bytes: &[u8] = bytemuck::cast_slice(words);
-    let mut cells = bytes[..units.div_ceil(8)].iter().map(eight).collect::<Vec<_>>().into_flattened();
+    let eight = |&byte: &u8| from_fn::<i8, 8, _>(|bit| if byte >> bit & 1 == 1 { 1 } else { off });
+    let mut cells = bytemuck::cast_slice(words).iter().map(eight).collect::<Vec<_>>().into_flattened();
     cells.truncate(units);
     cells
 }

@@ -6,6 +6,8 @@
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use rayon::prelude::*;
+
 use crate::flag::with_flag;
 
 /// Multiply-adds below which waking another core costs more than it saves.
@@ -17,7 +19,7 @@ thread_local! {
     static ALONE: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Leave to use rayon, for as long as this lives.
+/// Permission to use rayon, for as long as this lives.
 pub struct Cores {
     is_outermost: bool,
 }
@@ -45,8 +47,27 @@ impl Drop for Cores {
     }
 }
 
-/// Does `work` on this thread only, as any must that holds a lock which rayon's threads may ask for:
-/// they could all be waiting for it, and a thread that waits for them takes up their jobs.
+/// Does `work` on this thread only. Code that holds a lock needs this: rayon's threads could all be waiting for that
+/// lock, and then work that is handed to them would never finish.
 pub fn alone<R>(work: impl FnOnce() -> R) -> R {
     with_flag(&ALONE, work)
+}
+
+/// Maps blocks that are large enough for matrix products, on all cores if the work is worth it.
+pub fn in_blocks<T: Sync, R: Send>(inputs: &[T], work_each: usize, map: impl Fn(&[T]) -> Vec<R> + Sync) -> Vec<R> {
+    // Small work gains more from staying in the cache than from larger products.
+    let block = if work_each < 1 << 20 { 24 } else { 252 };
+    // With fewer inputs, each core would fetch all the weights for little work. The product itself is shared instead.
+    const FEWEST_SPLIT: usize = 12;
+    if inputs.is_empty() {
+        return Vec::new();
+    }
+    if inputs.len() < FEWEST_SPLIT {
+        return map(inputs);
+    }
+    let Some(_cores) = Cores::for_work(4 * inputs.len() * work_each) else {
+        return if inputs.len() <= block { map(inputs) } else { inputs.chunks(block).flat_map(&map).collect() };
+    };
+    let blocks = inputs.len().div_ceil(block).next_multiple_of(rayon::current_num_threads());
+    inputs.par_chunks(inputs.len().div_ceil(blocks)).flat_map_iter(&map).collect()
 }

@@ -4,14 +4,14 @@
 
 use pulp::{Simd, WithSimd};
 
-use super::Job;
+use super::Multiplication;
 
 /// The floats of the rows that are worked through at a time: a quarter of a small L2 cache.
 const CACHED: usize = 1 << 15;
 
 /// For each `(out, vector)` of `jobs`, `out[i] = rows[i] · vector`.
 pub struct Dots<'a, 'job> {
-    pub jobs: &'a mut [Job<'job>],
+    pub jobs: &'a mut [Multiplication<'job>],
     pub rows: &'a [f32],
     pub count: usize,
     pub width: usize,
@@ -48,7 +48,7 @@ impl WithSimd for Dots<'_, '_> {
 #[inline(always)]
 fn tiles<S: Simd, const V: usize, const R: usize>(
     simd: S,
-    jobs: &mut [Job; V],
+    jobs: &mut [Multiplication; V],
     all_rows: &[S::f32s],
     width: usize,
     mut first: usize,

@@ -2,8 +2,8 @@
 
 use pulp::{Arch, Simd, WithSimd};
 
-/// A row of a matrix and the factor that it is added with.
-pub type Pick = (u32, f32);
+/// A unit's number and a value for it. In a sum of rows, those are the row and its factor.
+pub type UnitValue = (u32, f32);
 
 /// Compiles `work` for each instruction set. Mark the closure `#[inline(always)]`, and write its loops
 /// with indexes or the helpers below: an iterator adapter that is not inlined loses the instruction set.
@@ -18,15 +18,6 @@ pub fn map_pairs<T: Copy, U: Copy>(out: &mut [T], other: &[U], map: impl Fn(T, U
     let other = &other[..out.len()];
     for at in 0..out.len() {
         out[at] = map(out[at], other[at]);
-    }
-}
-
-/// `out[i] = map(a[i], b[i])`.
-#[inline(always)]
-pub fn map_into(out: &mut [f32], a: &[f32], b: &[f32], map: impl Fn(f32, f32) -> f32) {
-    let (a, b) = (&a[..out.len()], &b[..out.len()]);
-    for at in 0..out.len() {
-        out[at] = map(a[at], b[at]);
     }
 }
 
@@ -122,12 +113,12 @@ sum_of_products!(
     }
 );
 
-/// One term of a sum of rows: a [`Pick`], or just a factor for the row at its own position.
+/// One term of a sum of rows: a [`UnitValue`], or just a factor for the row at its own position.
 pub trait Term: Copy {
     fn pick(self, position: usize) -> (usize, f32);
 }
 
-impl Term for Pick {
+impl Term for UnitValue {
     #[inline(always)]
     fn pick(self, _: usize) -> (usize, f32) {
         (self.0 as usize, self.1)
@@ -213,4 +204,27 @@ pub fn scale(values: &mut [f32], factor: f32) {
             }
         },
     );
+}
+
+#[inline(always)]
+pub fn largest_gap(a: &[f32], b: &[f32]) -> f32 {
+    // Non-negative floats order as their bits do, and an integer maximum vectorises.
+    f32::from_bits(fold_pairs(a, b, |largest, a, b| largest.max((a - b).abs().to_bits())))
+}
+
+/// A dot product whose whole-number results stay exact beyond 2²⁴.
+pub fn precise_dot(a: &[f32], b: &[f32]) -> f64 {
+    let mut lanes = [0.0; 16];
+    vectorized(
+        #[inline(always)]
+        || {
+            let (a, b) = (a.as_chunks::<16>().0, b.as_chunks::<16>().0);
+            for at in 0..a.len().min(b.len()) {
+                for lane in 0..16 {
+                    lanes[lane] += f64::from(a[at][lane]) * f64::from(b[at][lane]);
+                }
+            }
+        },
+    );
+    lanes.iter().sum()
 }

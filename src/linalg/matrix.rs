@@ -1,25 +1,44 @@
-//! A row-major matrix with padded rows, and its products.
+//! An ndarray array whose rows suit the SIMD kernels, and its products.
 
 use std::ops::Range;
 
+use ndarray::{Array1, Array2, ArrayView2, Axis, Slice};
 use pulp::Arch;
 use rayon::prelude::*;
 
-use super::aligned::Aligned;
 use super::dots::Dots;
-use super::kernels::{self, Pick};
+use super::kernels::{self, UnitValue};
 use super::product::Product;
-use super::{Cores, Job, map_pairs, padded};
+use super::{Cores, LANES, Multiplication, padded};
 
 /// Floats that a small L2 cache holds.
 const CACHED_FLOATS: usize = 1 << 17;
 
 /// Weights are held one row an *input* unit, so that a change in a few inputs touches a few rows.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug)]
 pub struct Matrix {
-    data: Aligned,
+    /// Its rows are padded, and there may be more of them than are in use.
+    array: Array2<f32>,
     rows: usize,
     columns: usize,
+}
+
+/// Starts on a cache line, so that no register's load straddles two. Asked for aligned zeros, the allocator would
+/// write every page, so this takes a few floats more and skips some.
+fn aligned_zeros(rows: usize, width: usize) -> Array2<f32> {
+    if rows == 0 {
+        return Array2::zeros((0, width));
+    }
+    let floats = Array1::<f32>::zeros(rows * width + LANES);
+    let start = floats.as_ptr().addr().wrapping_neg() / size_of::<f32>() % LANES;
+    let floats = floats.slice_axis_move(Axis(0), Slice::from(start..start + rows * width));
+    floats.into_shape_with_order((rows, width)).expect("it has that many floats")
+}
+
+impl Clone for Matrix {
+    fn clone(&self) -> Self {
+        Self::from_rows(self.columns, self.iter())
+    }
 }
 
 /// What a sum of outer products is added to.
@@ -32,11 +51,33 @@ pub enum Base<'a> {
 
 impl Matrix {
     pub fn zeros(rows: usize, columns: usize) -> Self {
-        Self { data: Aligned::zeros(rows * padded(columns)), rows, columns }
+        Self { rows, ..Self::with_capacity(rows, columns) }
     }
 
     pub fn with_capacity(rows: usize, columns: usize) -> Self {
-        Self { data: Aligned::with_capacity(rows * padded(columns)), rows: 0, columns }
+        Self { array: aligned_zeros(rows, padded(columns)), rows: 0, columns }
+    }
+
+    pub fn from_array(array: ArrayView2<f32>) -> Self {
+        let mut matrix = Self::zeros(array.nrows(), array.ncols());
+        matrix.array.slice_axis_mut(Axis(1), Slice::from(..array.ncols())).assign(&array);
+        matrix
+    }
+
+    /// The entries, without the padding.
+    pub fn view(&self) -> ArrayView2<'_, f32> {
+        self.array.slice_each_axis(|axis| Slice::from(..[self.rows, self.columns][axis.axis.index()]))
+    }
+
+    #[inline(always)]
+    fn floats(&self) -> &[f32] {
+        &self.array.as_slice().expect("it is row-major")[..self.rows * self.width()]
+    }
+
+    #[inline(always)]
+    pub(super) fn floats_mut(&mut self) -> &mut [f32] {
+        let used = self.rows * self.width();
+        &mut self.array.as_slice_mut().expect("it is row-major")[..used]
     }
 
     /// Stacks padded vectors.
@@ -61,43 +102,42 @@ impl Matrix {
 
     #[inline(always)]
     pub fn row(&self, row: usize) -> &[f32] {
-        &self.data[row * self.width()..][..self.width()]
+        &self.floats()[row * self.width()..][..self.width()]
     }
 
     #[inline(always)]
     pub fn row_mut(&mut self, row: usize) -> &mut [f32] {
         let width = self.width();
-        &mut self.data[row * width..][..width]
+        &mut self.floats_mut()[row * width..][..width]
     }
 
     pub fn iter(&self) -> impl ExactSizeIterator<Item = &[f32]> {
-        self.data.chunks_exact(self.width())
+        self.floats().chunks_exact(self.width())
     }
 
     pub fn iter_mut(&mut self) -> impl ExactSizeIterator<Item = &mut [f32]> {
         let width = self.width();
-        self.data.chunks_exact_mut(width)
+        self.floats_mut().chunks_exact_mut(width)
     }
 
+    /// Appends a vector, padded or not.
     pub fn push(&mut self, row: &[f32]) {
-        debug_assert_eq!(row.len(), self.width());
-        self.data.extend(row);
-        self.rows += 1;
+        self.push_row()[..row.len()].copy_from_slice(row);
     }
 
-    /// Appends a row of zeros, to be filled in.
-    pub fn push_zeros(&mut self) -> &mut [f32] {
+    /// Appends a row, which the caller must fill in.
+    pub fn push_row(&mut self) -> &mut [f32] {
+        if self.rows == self.array.nrows() {
+            let mut grown = Self::with_capacity((2 * self.rows).max(1), self.columns);
+            grown.rows = self.rows;
+            grown.floats_mut().copy_from_slice(self.floats());
+            *self = grown;
+        }
         self.rows += 1;
-        self.data.extend_with_zeros(self.width());
         self.row_mut(self.rows - 1)
     }
 
-    pub fn reserve(&mut self, rows: usize) {
-        self.data.reserve(rows * self.width());
-    }
-
     pub fn clear(&mut self) {
-        self.data.clear();
         self.rows = 0;
     }
 
@@ -106,7 +146,7 @@ impl Matrix {
     }
 
     pub fn scale(&mut self, factor: f32) {
-        kernels::scale(&mut self.data, factor);
+        kernels::scale(self.floats_mut(), factor);
     }
 
     pub fn transposed(&self) -> Self {
@@ -132,7 +172,7 @@ impl Matrix {
 
     /// The rows from `first` on.
     pub(super) fn rows_from(&self, first: usize) -> &[f32] {
-        &self.data[first * self.width()..]
+        &self.floats()[first * self.width()..]
     }
 
     /// Hands out the rows in shares, each with the number of its first: on all cores if `work` makes that pay.
@@ -141,30 +181,18 @@ impl Matrix {
         const LARGEST_SHARE: usize = 528;
         let width = self.width();
         let Some(_cores) = Cores::for_work(work) else {
-            let shares = self.data.chunks_mut(LARGEST_SHARE * width).enumerate();
+            let shares = self.floats_mut().chunks_mut(LARGEST_SHARE * width).enumerate();
             return shares.for_each(|(part, rows)| job(part * LARGEST_SHARE, rows));
         };
         let shares = self.rows.div_ceil(LARGEST_SHARE).next_multiple_of(rayon::current_num_threads());
         let share = self.rows.div_ceil(shares).next_multiple_of(6);
-        self.data.par_chunks_mut(share * width).enumerate().for_each(|(part, rows)| job(part * share, rows));
-    }
-
-    /// `self += factor × otherᵀ`.
-    pub fn add_transposed(&mut self, other: &Self, factor: f32) {
-        const BAND: usize = 32;
-        let width = self.width();
-        self.share_rows(self.data.len() * 32, |first, out| {
-            for (out, first) in out.chunks_mut(BAND * width).zip((first..).step_by(BAND)) {
-                let band = other.transposed_columns(first..first + out.len() / width);
-                map_pairs(out, &band.data, |value, other| value + factor * other);
-            }
-        });
+        self.floats_mut().par_chunks_mut(share * width).enumerate().for_each(|(part, rows)| job(part * share, rows));
     }
 
     /// `self = scale × (base + leftᵀ × right)`.
     pub fn set_outer_products(&mut self, base: Base, left: &Self, right: &Self, scale: f32) {
         let width = self.width();
-        self.share_rows(self.data.len() * (left.rows + 8), |first, out| {
+        self.share_rows(self.floats().len() * (left.rows + 8), |first, out| {
             match base {
                 Base::Itself => {}
                 // A fresh page that is read before it is written faults twice.
@@ -173,32 +201,14 @@ impl Matrix {
             }
             let left = left.transposed_columns(first..first + out.len() / width);
             let jobs = &mut out.chunks_exact_mut(width).zip(left.iter()).collect::<Vec<_>>();
-            Arch::new().dispatch(Product { jobs, right: &right.data, terms: right.rows, stride: width });
+            Arch::new().dispatch(Product { jobs, right: right.floats(), terms: right.rows, stride: width });
             kernels::scale(out, scale);
         });
     }
 
     /// `out += Σ factor × row`.
-    pub fn combine(&self, out: &mut [f32], picks: &[Pick]) {
-        kernels::combine(out, &self.data, self.width(), picks);
-    }
-
-    /// [`Self::combine`] for many vectors, with the same bits but one pass through main memory.
-    pub fn combine_many(&self, jobs: &mut [(&mut [f32], &[Pick])]) {
-        const TILE: usize = 64;
-        let picks: usize = jobs.iter().map(|(_, picks)| picks.len()).sum();
-        if self.data.len() <= CACHED_FLOATS || picks < 4 * self.rows {
-            return jobs.iter_mut().for_each(|(out, picks)| self.combine(out, picks));
-        }
-        let mut tile = Vec::with_capacity(self.rows * TILE);
-        for start in (0..self.width()).step_by(TILE) {
-            let columns = start..self.width().min(start + TILE);
-            tile.clear();
-            self.iter().for_each(|row| tile.extend_from_slice(&row[columns.clone()]));
-            for (out, picks) in jobs.iter_mut() {
-                kernels::combine(&mut out[columns.clone()], &tile, columns.len(), picks);
-            }
-        }
+    pub fn combine(&self, out: &mut [f32], terms: &[UnitValue]) {
+        kernels::combine(out, self.floats(), self.width(), terms);
     }
 
     /// `out += vector × self`.
@@ -213,9 +223,9 @@ impl Matrix {
 
     /// [`Self::add_rows`] for many vectors, with the same bits but one pass through main memory.
     #[inline]
-    pub fn add_rows_to_many(&self, first: usize, jobs: &mut [Job]) {
+    pub fn add_rows_to_many(&self, first: usize, jobs: &mut [Multiplication]) {
         let (rows, terms, stride) = (self.rows_from(first), self.rows - first, self.width());
-        let add = |first_column: usize, jobs: &mut [Job]| {
+        let add = |first_column: usize, jobs: &mut [Multiplication]| {
             let right = &rows[first_column..];
             // Tiles need a few vectors to fill the pipeline, but they always beat fetching the rows again.
             if jobs.len() >= if rows.len() <= CACHED_FLOATS { 4 } else { 2 } {
@@ -235,7 +245,7 @@ impl Matrix {
 
     /// [`Self::dots`] for many vectors, with the same bits but one pass through main memory.
     #[inline]
-    pub fn dots_of_many(&self, rows: Range<usize>, jobs: &mut [Job]) {
+    pub fn dots_of_many(&self, rows: Range<usize>, jobs: &mut [Multiplication]) {
         let (count, width, rows) = (rows.len(), self.width(), self.rows_from(rows.start));
         // These rows are items, which come from main memory.
         let Some(_cores) = Cores::for_work((jobs.len() + 3 * jobs.len().min(1)) * count * width) else {
@@ -248,21 +258,27 @@ impl Matrix {
     }
 
     /// Each row of `self` as the place for a product with the same row of `vectors`.
-    pub fn jobs<'a>(&'a mut self, vectors: &'a Self) -> Vec<Job<'a>> {
+    pub fn multiplications<'a>(&'a mut self, vectors: &'a Self) -> Vec<Multiplication<'a>> {
         self.iter_mut().zip(vectors.iter()).collect()
     }
 
     /// `self × right`.
     pub fn times(&self, right: &Self) -> Self {
         let mut result = Self::zeros(self.rows, right.columns);
-        right.add_rows_to_many(0, &mut result.jobs(self));
+        right.add_rows_to_many(0, &mut result.multiplications(self));
         result
     }
 }
 
 /// Cuts each job's `outputs` into shares, and does those on all cores. `work` gets the number of a share's first.
-fn share_outputs(jobs: &mut [Job], outputs: usize, share: usize, work: impl Fn(usize, &mut [Job]) + Sync) {
-    let mut shares: Vec<Vec<Job>> = (0..outputs.div_ceil(share)).map(|_| Vec::with_capacity(jobs.len())).collect();
+fn share_outputs(
+    jobs: &mut [Multiplication],
+    outputs: usize,
+    share: usize,
+    work: impl Fn(usize, &mut [Multiplication]) + Sync,
+) {
+    let mut shares: Vec<Vec<Multiplication>> =
+        (0..outputs.div_ceil(share)).map(|_| Vec::with_capacity(jobs.len())).collect();
     for (out, vector) in jobs {
         shares.iter_mut().zip(out.chunks_mut(share)).for_each(|(jobs, out)| jobs.push((out, *vector)));
     }

@@ -3,36 +3,31 @@
 //! Every vector and matrix row is padded with zeros to a whole number of SIMD registers, so no
 //! kernel has a tail to handle.
 
-mod aligned;
-mod backlog;
 mod bits;
 mod cores;
 mod dots;
-mod draft;
-mod few;
 mod kernels;
+mod low_rank;
 mod matrix;
+mod partial;
 mod patterns;
-mod probe;
 mod product;
 #[cfg(test)]
 mod tests;
 
-pub use backlog::{Backlog, LowRank};
 pub use bits::{Words, bit, count_ones, pack, pack_pairs, set_bits, unpack, unpack_cells};
-pub use cores::{Cores, alone};
-pub use draft::{Draft, LEAST_SCALE, MOST_TERMS, Products};
-pub use few::Few;
+pub use cores::{Cores, alone, in_blocks};
 pub use kernels::{
-    Pick, dot, fold_pairs, map_into, map_pairs, saturated_dot, scan_above, squared_distance, vectorized,
-    weighted_squares,
+    UnitValue, dot, fold_pairs, largest_gap, map_pairs, precise_dot, saturated_dot, scale, scan_above,
+    squared_distance, vectorized, weighted_squares,
 };
+pub use low_rank::LowRank;
 pub use matrix::{Base, Matrix};
+pub use partial::{PartialPattern, Signs};
 pub use patterns::{Overlaps, Patterns, Row};
-pub use probe::{Probe, Signs};
 
 /// Where the product of a matrix goes, and the vector that it is multiplied with.
-pub type Job<'a> = (&'a mut [f32], &'a [f32]);
+pub type Multiplication<'a> = (&'a mut [f32], &'a [f32]);
 
 /// Floats in the widest register.
 const LANES: usize = 16;
@@ -43,7 +38,5 @@ pub fn padded(units: usize) -> usize {
 
 /// A padded vector of zeros.
 pub fn zeros(units: usize) -> Vec<f32> {
-    // Asked for zeros, glibc passes over its cache of small blocks, which doubles the cost of a short vector.
-    static SHORT: [f32; 256] = [0.0; 256];
-    SHORT.get(..padded(units)).map_or_else(|| vec![0.0; padded(units)], |zeros| std::hint::black_box(zeros).to_vec())
+    vec![0.0; padded(units)]
 }

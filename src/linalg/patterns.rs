@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{Few, Job, Matrix, Probe, Signs, dot, pack, unpack, vectorized, weighted_squares, zeros};
+use super::{Matrix, Multiplication, PartialPattern, Signs, dot, pack, unpack, vectorized, weighted_squares, zeros};
 
 /// One stored pattern.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -26,14 +26,12 @@ impl<'a> Row<'a> {
     }
 
     pub fn to_vec(self) -> Vec<f32> {
-        match self {
-            Row::Bits { units, .. } => {
-                let mut out = zeros(units);
-                self.write(&mut out);
-                out
-            }
-            Row::Floats(values) => values.to_vec(),
-        }
+        let mut out = match self {
+            Row::Bits { units, .. } => zeros(units),
+            Row::Floats(values) => zeros(values.len()),
+        };
+        self.write(&mut out);
+        out
     }
 
     /// The bytes that equal rows share.
@@ -105,41 +103,41 @@ impl Patterns {
             (Self::Bits { words, .. }, Row::Bits { words: new, .. }) => words.extend_from_slice(new),
             (Self::Bits { words, .. }, Row::Floats(values)) => words.extend_from_slice(&pack(values)),
             (Self::Floats { rows, squared_norms }, row) => {
-                let values = rows.push_zeros();
+                let values = rows.push_row();
                 row.write(values);
                 squared_norms.push(dot(values, values));
             }
         }
     }
 
-    pub fn overlaps<'p>(&self, probes: impl Iterator<Item = &'p Probe> + Clone) -> Few<Overlaps<'_>> {
+    pub fn overlaps<'p>(&self, patterns: impl Iterator<Item = &'p PartialPattern> + Clone) -> Vec<Overlaps<'_>> {
         let count = self.len();
-        let blank = |probe: &Probe| {
+        let blank = |pattern: &PartialPattern| {
             let mut dots = zeros(count);
             dots.truncate(count);
-            Overlaps { dots, squared_norms: self.squared_norms(probe) }
+            Overlaps { dots, squared_norms: self.squared_norms(pattern) }
         };
-        let mut overlaps: Few<Overlaps> = probes.clone().map(blank).collect();
-        let jobs = overlaps.iter_mut().map(|overlaps| &mut overlaps.dots[..]).zip(probes);
+        let mut overlaps: Vec<Overlaps> = patterns.clone().map(blank).collect();
+        let jobs = overlaps.iter_mut().map(|overlaps| &mut overlaps.dots[..]).zip(patterns);
         match self {
-            Self::Bits { .. } => jobs.for_each(|(dots, probe)| match &probe.signs {
+            Self::Bits { .. } => jobs.for_each(|(dots, pattern)| match &pattern.signs {
                 Some(signs) => self.sign_dots(dots, signs),
-                None => self.graded_dots(dots, &probe.values),
+                None => self.graded_dots(dots, &pattern.values),
             }),
             Self::Floats { rows, .. } => {
-                let mut jobs: Few<Job> = jobs.map(|(dots, probe)| (dots, &probe.values[..])).collect();
+                let mut jobs: Vec<Multiplication> = jobs.map(|(dots, pattern)| (dots, &pattern.values[..])).collect();
                 rows.dots_of_many(0..count, &mut jobs);
             }
         }
         overlaps
     }
 
-    fn squared_norms(&self, probe: &Probe) -> Cow<'_, [f32]> {
+    fn squared_norms(&self, pattern: &PartialPattern) -> Cow<'_, [f32]> {
         match self {
             Self::Bits { .. } => Cow::Borrowed(&[]),
-            Self::Floats { rows, squared_norms } if probe.known_count == rows.columns() => squared_norms.into(),
+            Self::Floats { rows, squared_norms } if pattern.known_count == rows.columns() => squared_norms.into(),
             Self::Floats { rows, .. } => {
-                let mask = probe.mask();
+                let mask = pattern.mask();
                 rows.iter().map(|row| weighted_squares(row, &mask)).collect()
             }
         }
@@ -161,11 +159,7 @@ impl Patterns {
             || match signs.words.len() {
                 1 => count_dots(dots, words, 1, signs),
                 2 => count_dots(dots, words, 2, signs),
-                3 => count_dots(dots, words, 3, signs),
                 4 => count_dots(dots, words, 4, signs),
-                5 => count_dots(dots, words, 5, signs),
-                6 => count_dots(dots, words, 6, signs),
-                7 => count_dots(dots, words, 7, signs),
                 8 => count_dots(dots, words, 8, signs),
                 16 => count_dots(dots, words, 16, signs),
                 width => count_dots(dots, words, width, signs),

@@ -6,8 +6,7 @@ use std::ops::Range;
 
 use pulp::{Simd, WithSimd};
 
-use super::Job;
-use super::aligned::Aligned;
+use super::{LANES, Matrix, Multiplication};
 
 /// Terms summed while a tile stays in registers.
 const DEPTH: usize = 256;
@@ -21,7 +20,7 @@ const STREAMS: usize = 8;
 
 /// For each `(out, left)` of `jobs`. `right` has a row for each of `terms`, and they start `stride` apart.
 pub struct Product<'a, 'job> {
-    pub jobs: &'a mut [Job<'job>],
+    pub jobs: &'a mut [Multiplication<'job>],
     pub right: &'a [f32],
     pub terms: usize,
     pub stride: usize,
@@ -52,7 +51,7 @@ impl Product<'_, '_> {
         let (terms, stride, tile) = (self.terms, self.stride, N * S::F32_LANES);
         let is_streamed = stride > LONGEST_UNPACKED && self.jobs.len() <= MOST_STREAMED;
         let deepest = if is_streamed { STREAMS } else { DEPTH };
-        let mut packed = Aligned::default();
+        let mut packed = Matrix::zeros(0, LANES);
         for first_term in (0..terms).step_by(deepest) {
             let depth = deepest.min(terms - first_term);
             let span = CACHED / depth / tile * tile;
@@ -88,10 +87,13 @@ struct Panels<'a, Register> {
 
 impl<'a, Register: Copy> Panels<'a, Register> {
     #[inline(always)]
-    fn packed<S: Simd<f32s = Register>, const N: usize>(self, room: &'a mut Aligned) -> Self {
+    fn packed<S: Simd<f32s = Register>, const N: usize>(self, room: &'a mut Matrix) -> Self {
         let Self { count, depth, .. } = self;
-        room.extend_with_zeros((count * depth * N * S::F32_LANES).saturating_sub(room.len()));
-        let registers = S::as_mut_simd_f32s(room).0;
+        let needed = (count * depth * N * S::F32_LANES).div_ceil(LANES);
+        if room.rows() < needed {
+            *room = Matrix::zeros(needed, LANES);
+        }
+        let registers = S::as_mut_simd_f32s(room.floats_mut()).0;
         let tiles = registers.as_chunks_mut::<N>().0;
         for term in 0..depth {
             let row = &self.registers[term * self.term_step..].as_chunks::<N>().0[..count];
@@ -107,10 +109,10 @@ impl<'a, Register: Copy> Panels<'a, Register> {
     fn strips<'jobs, 'job, S: Simd<f32s = Register>, const R: usize, const N: usize>(
         self,
         simd: S,
-        jobs: &'jobs mut [Job<'job>],
+        jobs: &'jobs mut [Multiplication<'job>],
         first: usize,
         first_term: usize,
-    ) -> &'jobs mut [Job<'job>] {
+    ) -> &'jobs mut [Multiplication<'job>] {
         let Self { registers, count, depth, term_step, panel_step } = self;
         let (strips, rest) = jobs.as_chunks_mut::<R>();
         for jobs in strips {

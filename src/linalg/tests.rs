@@ -42,21 +42,24 @@ impl WithSimd for Check {
             let (left, right) = (random(vectors, terms), random(terms, columns));
             let (rows, stride) = (right.rows_from(0), right.row(0).len());
             let [mut narrow, mut wide, mut alone] = [(); 3].map(|()| Matrix::zeros(vectors, columns));
-            Product { jobs: &mut narrow.jobs(&left), right: rows, terms, stride }.tiled::<S, 2>(simd);
-            Product { jobs: &mut wide.jobs(&left), right: rows, terms, stride }.tiled::<S, 4>(simd);
+            Product { jobs: &mut narrow.multiplications(&left), right: rows, terms, stride }.tiled::<S, 2>(simd);
+            Product { jobs: &mut wide.multiplications(&left), right: rows, terms, stride }.tiled::<S, 4>(simd);
             alone
-                .jobs(&left)
+                .multiplications(&left)
                 .into_iter()
                 .for_each(|(out, left)| Combine { out, rows, stride, terms: &left[..terms] }.with_simd(simd));
             assert_is_product(&narrow, &left, &right);
-            assert!(narrow == wide && narrow == alone, "the bits depend on the tiles");
+            assert!(narrow.view() == wide.view() && narrow.view() == alone.view(), "the bits depend on the tiles");
 
             let transposed = right.transposed();
             let (rows, count, width) = (transposed.rows_from(0), columns, left.row(0).len());
-            Dots { jobs: &mut narrow.jobs(&left), rows, count, width }.with_simd(simd);
-            alone.jobs(&left).chunks_mut(1).for_each(|jobs| Dots { jobs, rows, count, width }.with_simd(simd));
+            Dots { jobs: &mut narrow.multiplications(&left), rows, count, width }.with_simd(simd);
+            alone
+                .multiplications(&left)
+                .chunks_mut(1)
+                .for_each(|jobs| Dots { jobs, rows, count, width }.with_simd(simd));
             assert_is_product(&narrow, &left, &right);
-            assert!(narrow == alone, "the bits depend on the batch");
+            assert!(narrow.view() == alone.view(), "the bits depend on the batch");
         }
     }
 }
@@ -77,12 +80,11 @@ fn threads_change_no_bit() {
         rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| {
             let (product, transposed) = (left.times(&right), right.transposed());
             let mut dots = Matrix::zeros(50, 333);
-            transposed.dots_of_many(0..333, &mut dots.jobs(&left));
+            transposed.dots_of_many(0..333, &mut dots.multiplications(&left));
             let mut outer = right.clone();
             outer.set_outer_products(Base::Itself, &left, &product, 0.5);
-            outer.add_transposed(&transposed, -0.5);
             assert_is_product(&dots, &left, &right);
-            (product, dots, outer)
+            [product, dots, outer].map(|matrix| matrix.view().to_owned())
         })
     };
     assert!(on(1) == on(3));
@@ -112,5 +114,5 @@ fn rows_stay_whole_and_aligned_as_a_matrix_grows() {
         grown.push(row);
         assert_eq!(grown.row(0).as_ptr().addr() % 64, 0);
     }
-    assert!(grown == source && grown.clone() == source);
+    assert!(grown.view() == source.view() && grown.clone().view() == source.view());
 }

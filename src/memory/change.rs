@@ -2,10 +2,9 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::items::{Edit, Items, Table};
-use super::{Memory, Net, Written};
-use crate::models::bhm::Update;
-use crate::models::{Derived, Network, Pair};
+use super::{Memory, Written};
+use crate::items::Edit;
+use crate::models::Update;
 
 /// The outcome of a write: never the request, since replayed training could drift on another CPU.
 pub struct Change {
@@ -23,13 +22,7 @@ pub(super) struct Delta {
     pub edit: Edit,
     /// Slots differ from one loading to the next, so the store names removed items by id.
     pub removed_ids: Vec<Arc<str>>,
-    pub net: NetChange,
-}
-
-pub(super) enum NetChange {
-    Learned(Update),
-    /// The next network, if planning has built it anyway.
-    Derived(Option<Box<dyn Network>>),
+    pub update: Update,
 }
 
 impl Change {
@@ -62,63 +55,29 @@ impl Change {
 }
 
 impl Memory {
-    pub(super) fn delta(&self, edit: Edit, net: NetChange) -> Change {
-        let written = Written { revision: self.revision + 1, items: self.items.count_after(&edit), lost: Vec::new() };
+    pub(super) fn delta(&self, edit: Edit, update: Update) -> Change {
+        let written = Written { revision: self.revision + 1, items: self.items.size_after(&edit).0, lost: Vec::new() };
         let removed_ids = edit.removed.iter().map(|&slot| self.items.table.entries[slot].id.clone()).collect();
-        Change { written, body: Body::Delta(Box::new(Delta { edit, removed_ids, net })) }
+        Change { written, body: Body::Delta(Box::new(Delta { edit, removed_ids, update })) }
     }
 
     /// Applies a change that was planned on, or decoded by, this memory at its present revision.
     pub fn apply(&mut self, change: Change) {
         assert_eq!(change.written.revision, self.revision + 1, "the change is for another revision");
-        match change.body {
-            Body::Whole(memory) => *self = *memory,
-            Body::Delta(delta) => {
-                match (&mut self.net, delta.net) {
-                    (Net::Learned(network), NetChange::Learned(update)) => network.apply(update),
-                    (Net::Derived(_, network), NetChange::Derived(next)) => {
-                        *network = next.map_or_else(OnceLock::new, OnceLock::from)
-                    }
-                    _ => panic!("the change is for another memory"),
-                }
-                self.items.apply(delta.edit);
-                self.strengths.take();
-                self.revision += 1;
+        let Delta { edit, update, .. } = match change.body {
+            Body::Whole(memory) => return *self = *memory,
+            Body::Delta(delta) => *delta,
+        };
+        match update {
+            Update { next: Some(next), .. } => self.network = next.into(),
+            Update { step: Some(step), .. } => {
+                self.network();
+                step.apply(&mut **self.network.get_mut().expect("it has just been built"));
             }
+            _ => self.network = OnceLock::new(),
         }
-    }
-
-    /// An edit that adds nothing.
-    pub(super) fn bare_edit(&self, clock: f64, removed: Vec<usize>) -> Edit {
-        Edit { clock, removed, added: Table::new(&self.spec), next_serial: self.items.next_serial }
-    }
-
-    /// The network that follows from the items after an edit.
-    pub(super) fn derive_after(&self, derived: &Derived, edit: &Edit) -> Box<dyn Network> {
-        let oldest_first = |count: usize| {
-            let mut pairs: Vec<Pair> = self.items.pairs_after(edit).take(count).collect();
-            pairs.reverse();
-            pairs
-        };
-        let only_adds = edit.removed.is_empty() && edit.clock == self.items.clock;
-        let extended = match &self.net {
-            Net::Derived(_, network) if only_adds => {
-                network.get().and_then(|network| network.extended(&oldest_first(edit.added.len())))
-            }
-            _ => None,
-        };
-        extended.unwrap_or_else(|| {
-            derived.build(self.spec.shape, &oldest_first(if derived.has_weights() { usize::MAX } else { 0 }))
-        })
-    }
-
-    pub fn plan_reset(&self) -> Change {
-        Change::whole(self.successor(Table::new(&self.spec)))
-    }
-
-    /// The next revision, with these items and blank weights.
-    pub(super) fn successor(&self, table: Table) -> Self {
-        let items = Items::new(table, self.items.clock, self.items.next_serial);
-        Self { items, revision: self.revision + 1, ..Self::empty(self.spec.clone(), self.limits) }
+        self.items.apply(edit);
+        self.strengths.take();
+        self.revision += 1;
     }
 }

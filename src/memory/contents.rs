@@ -1,11 +1,7 @@
 //! Reading a memory's items and weights.
 
-use ndarray::Array2;
-
-use super::limits::check_reply;
-use super::{Item, ItemPage, Memory, Model, Pair, TrainRequest, WeightMatrix, Weights};
+use super::{Item, ItemPage, Memory, Pair, TrainRequest, Weights};
 use crate::error::{Error, ErrorKind, Result, quoted};
-use crate::linalg::Matrix;
 
 impl Memory {
     pub(super) fn slot_of(&self, id: &str) -> Result<usize> {
@@ -55,21 +51,6 @@ impl Memory {
     }
 
     pub fn weights(&self) -> Result<Weights> {
-        let matrices = match self.spec.settings.model {
-            Model::Bhm => 2,
-            Model::Modern => 0,
-            _ => 1,
-        };
-        check_reply(matrices * self.spec.shape.area() as u64, "take a snapshot instead")?;
-        let no_weights =
-            || Error::invalid("a modern memory has no weight matrix: it recalls from its items, so read those");
-        let (w, v) = self.network().weights().ok_or_else(no_weights)?;
-        Ok(Weights { w: by_output(&w), v: v.as_ref().map(by_output) })
+        self.network().weights()
     }
-}
-
-fn by_output(weights: &Matrix) -> WeightMatrix {
-    let by_output = weights.transposed();
-    let shape = (by_output.rows(), by_output.columns());
-    WeightMatrix(Array2::from_shape_fn(shape, |(row, column)| by_output.row(row)[column] + 0.0))
 }

@@ -4,14 +4,14 @@ use rand::SeedableRng;
 use rand::rngs::ChaCha8Rng;
 use rand::seq::{SliceRandom, index};
 
-use super::items::is_young;
-use super::recall::Question;
-use super::requests::RecallOptions;
+use super::recall::Lesion;
 use super::{EvaluateReply, EvaluateRequest, Memory, Point};
+use crate::api::RecallOptions;
 use crate::error::{Error, Result};
-use crate::layers::Query;
-use crate::linalg::{Pick, Probe};
-use crate::models::{Side, in_blocks};
+use crate::layers::{EncodedCue, Notation};
+use crate::linalg::in_blocks;
+use crate::models::{Side, is_young};
+use crate::retrieval::FinalState;
 
 impl Memory {
     /// Cues the young items, or all of them if none is young, with damaged copies of their x.
@@ -45,7 +45,7 @@ impl Memory {
         };
         // Damaged cues take many steps to settle.
         let work_each = self.cue_work(1, 0, &RecallOptions { max_steps: options.max_steps.or(Some(20)), ..options });
-        let asking = self.check_options(options, 0, work_each.saturating_mul((repeats * flips.len()) as u64))?;
+        let checked = self.check_options(options, 0, work_each.saturating_mul((repeats * flips.len()) as u64))?;
         if self.is_empty() {
             return Err(Error::invalid("the memory has no items to evaluate: train it first"));
         }
@@ -66,17 +66,17 @@ impl Memory {
                     random.set_stream((flips as u64) << 32 | (repeat + 1));
                     self.damage(slot, flips, lesion, &mut random)
                 };
-                let mut slots = trials.iter().map(|&(_, slot)| slot);
-                let mut results = Vec::with_capacity(trials.len());
-                self.ask(&trials.iter().map(damaged).collect::<Vec<_>>(), &asking, |question, ranking, settled| {
-                    let slot = slots.next().expect("one answer a trial");
-                    let exact = settled.is_some_and(|settled| {
-                        self.judge(settled, |side| side == judged, question.lost()).is_item(slot)
-                    });
-                    let survives = question.lost[judged as usize].len() < self.spec.shape.side(judged).count;
-                    results.push([exact && survives, ranking.winner().is_some_and(|(winner, _)| winner == slot)]);
-                });
-                results
+                let (cues, lesions): (Vec<EncodedCue>, Vec<Lesion>) = trials.iter().map(damaged).unzip();
+                self.run(Side::X, &cues, &lesions, &checked, |at, ranking, settled| {
+                    let (slot, lesion) = (trials[at].1, &lesions[at]);
+                    let is_exact =
+                        |settled| FinalState::new(&self.items, settled, |side| side == judged, lesion).is_item(slot);
+                    let survives = lesion[judged as usize].len() < self.spec.shape.side(judged).count;
+                    [
+                        survives && settled.is_some_and(is_exact),
+                        ranking.winner().is_some_and(|(winner, _)| winner == slot),
+                    ]
+                })
             });
             let share =
                 |measure: usize| results.iter().filter(|result| result[measure]).count() as f64 / repeats as f64;
@@ -85,17 +85,17 @@ impl Memory {
         Ok(EvaluateReply { points: flips.iter().map(point).collect() })
     }
 
-    fn damage(&self, slot: usize, flips: usize, lesion: f64, random: &mut ChaCha8Rng) -> Question {
+    fn damage(&self, slot: usize, flips: usize, lesion: f64, random: &mut ChaCha8Rng) -> (EncodedCue, Lesion) {
         let (shape, mut cue) = (self.spec.shape, self.items.table.x.codes.row(slot).to_vec());
         index::sample(random, shape.x.count, flips).into_iter().for_each(|unit| cue[unit] = -cue[unit]);
-        let lost = [Some(shape.x), shape.y].map(|layer| -> Vec<Pick> {
+        let silenced = [Some(shape.x), shape.y].map(|layer| {
             let units = layer.map_or(0, |layer| layer.count);
             index::sample(random, units, (lesion * units as f64).round() as usize)
                 .into_iter()
                 .map(|unit| (unit as u32, 0.0))
-                .collect()
+                .collect::<Vec<_>>()
         });
-        lost[0].iter().for_each(|&(unit, _)| cue[unit as usize] = f32::NAN);
-        Question { side: Side::X, query: Query::of_pattern(Probe::new(cue, shape.x.count)), lost }
+        silenced[0].iter().for_each(|&(unit, _)| cue[unit as usize] = f32::NAN);
+        (EncodedCue::of_units(cue, &self.spec.x, Notation::FLAT), silenced)
     }
 }

@@ -3,60 +3,28 @@
 //! A write is planned, which only reads the memory and gives a [`Change`], and then applied. In
 //! between, a server commits the change to its store.
 
-mod attractor;
 mod change;
 mod contents;
-mod decay;
 mod evaluate;
-mod forget;
 mod format;
-mod items;
-mod json;
-mod limits;
-mod losses;
-mod matching;
 mod recall;
-mod replies;
-mod requests;
-mod schedule;
-mod settings;
 mod spec;
 mod train;
 mod work;
+mod write;
 
 use std::sync::OnceLock;
 
 pub use change::Change;
-pub use format::Encoded;
-pub use json::from_json;
-pub use limits::Limits;
-pub use replies::{
-    Attractor, AttractorKind, BatchReply, EvaluateReply, Item, ItemPage, Match, MemoryInfo, PairOutcome, Point,
-    RecallReply, TraceStep, TrainReply, WeightMatrix, Weights, Written,
-};
-pub use requests::{
-    BatchRequest, ConsolidateRequest, Cue, DecayRequest, EvaluateRequest, Order, Pair, Payload, RecallRequest,
-    TrainRequest,
-};
-pub use settings::{Bias, LayerSettings, Model, Rule, Settings};
 
-pub use crate::layers::print::to_json;
-pub use crate::layers::{Cells, Kind, Value};
-pub use crate::models::{Dynamics, Stopped};
+pub use crate::api::*;
+pub use crate::tensors::Encoded;
 
 use crate::error::Result;
+use crate::items::{Items, Table};
 use crate::linalg::alone;
-use crate::models::bhm::Bhm;
-use crate::models::{self, Derived, Network};
-use items::{Items, Table};
-use spec::{Equations, Spec};
-
-enum Net {
-    /// The weights are state of their own, and are stored.
-    Learned(Bhm),
-    /// The weights follow from the items, and are worked out when first needed.
-    Derived(Derived, OnceLock<Box<dyn Network>>),
-}
+use crate::models::{Network, Task};
+use spec::Spec;
 
 /// One associative memory. See the [crate] page for an example.
 pub struct Memory {
@@ -64,7 +32,8 @@ pub struct Memory {
     limits: Limits,
     revision: u64,
     items: Items,
-    net: Net,
+    /// Empty if it follows from the items and has not been needed since they changed.
+    network: OnceLock<Box<dyn Network>>,
     /// Each slot's strength, from when it is first needed until the next write.
     strengths: OnceLock<Box<[OnceLock<f32>]>>,
 }
@@ -78,22 +47,14 @@ impl std::fmt::Debug for Memory {
 
 impl Memory {
     pub fn new(settings: &Settings, limits: Limits) -> Result<Self> {
-        Ok(Self::empty(Spec::check(settings, &limits)?, limits))
+        let spec = Spec::check(settings, &limits)?;
+        let items = Items::new(Table::new(spec.x, spec.y), 0.0, 0);
+        Ok(Self::of(spec, limits, 0, items, None))
     }
 
-    fn empty(spec: Spec, limits: Limits) -> Self {
-        let net = match &spec.equations {
-            Equations::Learned(settings) => Net::Learned(Bhm::new(*settings, spec.shape)),
-            Equations::Derived(derived) => Net::Derived(derived.clone(), OnceLock::new()),
-        };
-        Self {
-            items: Items::new(Table::new(&spec), 0.0, 0),
-            spec,
-            limits,
-            revision: 0,
-            net,
-            strengths: OnceLock::new(),
-        }
+    fn of(spec: Spec, limits: Limits, revision: u64, items: Items, network: Option<Box<dyn Network>>) -> Self {
+        let network = network.map_or_else(OnceLock::new, OnceLock::from);
+        Self { spec, limits, revision, items, network, strengths: OnceLock::new() }
     }
 
     /// The settings, with the defaults filled in.
@@ -117,26 +78,23 @@ impl Memory {
 
     /// About how much RAM the memory takes once it has been in use.
     pub fn bytes(&self) -> usize {
-        let cached_activations =
-            if let Net::Learned(network) = &self.net { network.cache_bytes(self.len()) } else { 0 };
-        size_of::<Self>() + self.spec.weight_bytes() + cached_activations + self.items.bytes() * 5 / 4
+        let untaught = &self.spec.untaught;
+        size_of::<Self>() + untaught.bytes() + untaught.cache_bytes(self.len()) + self.items.bytes() * 5 / 4
     }
 
     fn network(&self) -> &dyn Network {
-        match &self.net {
-            Net::Learned(network) => network,
-            Net::Derived(derived, network) => &**network.get_or_init(|| {
-                let slots = self.items.slots().take(if derived.has_weights() { usize::MAX } else { 0 });
-                let pairs: Vec<models::Pair> =
-                    slots.map(|slot| self.items.table.pair(slot, self.items.clock)).collect();
-                alone(|| derived.build(self.spec.shape, &pairs))
-            }),
-        }
+        let pairs = || self.items.stored().pairs().collect();
+        &**self.network.get_or_init(|| alone(|| self.spec.untaught.holding(&pairs, self.limits.work)))
+    }
+
+    /// For planning, saving and estimates, which need no weights that follow from the items.
+    fn network_as_is(&self) -> &dyn Network {
+        self.network.get().map_or(&*self.spec.untaught, |network| &**network)
     }
 
     fn strength(&self, slot: usize) -> f32 {
         let compute = || alone(|| self.network().strength(&self.items.stored(), slot));
-        if !self.spec.has_weights() {
+        if self.work(Task::Strength) == 0 {
             return compute();
         }
         *self.strengths.get_or_init(|| vec![OnceLock::new(); self.items.table.len()].into())[slot].get_or_init(compute)

@@ -1,119 +1,72 @@
 //! Answering cues: the network's state and the match.
 
-use super::attractor::Judge;
-use super::items::no_y_layer;
-use super::limits::check_reply;
-use super::matching::{Ranking, Similar};
-use super::requests::RecallOptions;
 use super::spec::check_threshold;
-use super::{
-    Attractor, BatchReply, BatchRequest, Dynamics, Kind, Memory, Model, RecallReply, RecallRequest, TraceStep, Value,
-};
-use crate::error::{Error, Result};
-use crate::layers::{Notation, Query, Wanted};
-use crate::linalg::{Few, Pick, Probe, set_bits};
-use crate::models::{self, Cue, Recall, Settled, Side, in_blocks};
+use super::{Attractor, BatchReply, BatchRequest, Cue, Memory, RecallReply, RecallRequest, TraceStep, Value};
+use crate::api::{RecallOptions, check_reply};
+use crate::error::{Error, Result, require};
+use crate::items::no_y_layer;
+use crate::layers::{EncodedCue, Notation, Wanted};
+use crate::linalg::{PartialPattern, UnitValue, in_blocks, set_bits};
+use crate::models::{Options, Recall, Settled, Side, Start, State};
+use crate::retrieval::{Filter, FinalState, Ranking, Search};
 
-/// Similarities held at once, as cues × items: many where a matrix product computes them, else what stays in the cache.
-const MOST_BY_PRODUCT: usize = 1 << 22;
-const MOST_BY_SCAN: usize = 1 << 17;
+/// The units of x and of y that are silenced, each with the value 0.
+pub(super) type Lesion = [Vec<UnitValue>; 2];
 
-/// A cue that has been read.
-pub(super) struct Question {
-    pub side: Side,
-    pub query: Query,
-    /// Silenced units, of x and of y.
-    pub lost: [Vec<Pick>; 2],
-}
+static NO_LESION: Lesion = [Vec::new(), Vec::new()];
 
-impl Question {
-    pub fn lost(&self) -> [&[Pick]; 2] {
-        [&self.lost[0], &self.lost[1]]
-    }
-}
-
-/// Options that have been checked against the memory.
-pub(super) struct Asking<'a> {
+pub(super) struct CheckedOptions<'a> {
     options: RecallOptions<'a>,
-    excluded: Vec<usize>,
+    filter: Filter<'a>,
 }
 
 impl Memory {
     /// Recalls one cue. The same request on the same memory gives the same reply.
     pub fn recall(&self, request: &RecallRequest) -> Result<RecallReply> {
-        let asking = self.check_options(request.options(), 1, self.recall_work(request))?;
-        let question = self.question(request.x.as_ref(), request.y.as_ref())?;
-        let mut reply = RecallReply::default();
-        self.ask(&[question], &asking, |question, ranking, settled| {
-            reply = self.reply(question, ranking, settled, &asking.options);
-        });
-        Ok(reply)
+        let checked = self.check_options(request.options(), 1, self.recall_work(request))?;
+        let (side, cue) = self.encode(request.x.as_ref(), request.y.as_ref())?;
+        Ok(self.replies(side, &[cue], &checked).remove(0))
     }
 
     /// Recalls many cues, with matrix products and on all cores.
     pub fn recall_batch(&self, request: &BatchRequest) -> Result<BatchReply> {
-        let asking = self.check_options(request.options(), request.cues.len(), self.batch_work(request))?;
+        let checked = self.check_options(request.options(), request.cues.len(), self.batch_work(request))?;
+        let encode = |&(at, cue): &(usize, &Cue)| {
+            self.encode(cue.x.as_ref(), cue.y.as_ref()).map_err(|error| error.at(at).at("cues"))
+        };
+        let answer = |cues: &[(usize, &Cue)]| {
+            let (sides, cues): (Vec<Side>, Vec<EncodedCue>) = cues.iter().map(encode).collect::<Result<_>>()?;
+            Ok(self.replies(sides[0], &cues, &checked))
+        };
         let cues: Vec<_> = request.cues.iter().enumerate().collect();
-        let blocks = in_blocks(&cues, self.cue_work(1, 0, &asking.options) as usize, |cues| {
-            let read = |&(at, cue): &(usize, &super::Cue)| {
-                self.question(cue.x.as_ref(), cue.y.as_ref()).map_err(|error| error.at(at).at("cues"))
-            };
-            let answer = |questions: Vec<Question>| {
-                let mut replies = Vec::with_capacity(questions.len());
-                self.ask(&questions, &asking, |question, ranking, settled| {
-                    replies.push(self.reply(question, ranking, settled, &asking.options));
-                });
-                replies
-            };
-            vec![cues.iter().map(read).collect::<Result<_>>().map(answer)]
+        let blocks = in_blocks(&cues, self.cue_work(1, 0, &checked.options) as usize, |cues| {
+            cues.chunk_by(|a, b| a.1.x.is_some() == b.1.x.is_some()).map(answer).collect()
         });
         let mut results = Vec::with_capacity(cues.len());
-        for block in blocks {
-            results.extend(block?);
-        }
+        blocks.into_iter().try_for_each(|block: Result<_>| block.map(|replies| results.extend(replies)))?;
         Ok(BatchReply { results })
     }
 
     pub(super) fn check_options<'a>(
-        &self,
+        &'a self,
         options: RecallOptions<'a>,
         replies: usize,
         work: u64,
-    ) -> Result<Asking<'a>> {
-        let model = self.spec.settings.model;
-        match (model, options.dynamics) {
-            (_, None)
-            | (Model::Bhm, Some(Dynamics::Auto | Dynamics::Sign | Dynamics::Cubic))
-            | (Model::Hopfield, Some(Dynamics::Async | Dynamics::Sync)) => {}
-            (_, Some(dynamics)) => {
-                let accepted = match model {
-                    Model::Bhm => "auto, sign and cubic",
-                    Model::Hopfield => "async and sync",
-                    _ => "no choice of dynamics",
-                };
-                return Err(
-                    Error::invalid(format!("dynamics is {dynamics}, but {model} has {accepted}")).at("dynamics")
-                );
-            }
-        }
-        if let Some(steps) = options.max_steps.filter(|steps| !(1..=10_000).contains(steps)) {
-            return Err(Error::invalid(format!("max_steps is {steps}, but must be from 1 to 10000")).at("max_steps"));
-        }
+    ) -> Result<CheckedOptions<'a>> {
+        options.dynamics.map_or(Ok(()), |dynamics| self.spec.model.check_dynamics(dynamics))?;
+        let (steps, top_k) = (options.max_steps.unwrap_or(1), options.top_k.unwrap_or(0));
+        require((1..=10_000).contains(&steps), "max_steps", || {
+            format!("max_steps is {steps}, but must be from 1 to 10000")
+        })?;
         check_threshold(options.threshold)?;
-        if let Some(top_k) = options.top_k.filter(|&top_k| top_k > 1000) {
-            return Err(Error::invalid(format!("top_k is {top_k}, but must be at most 1000")).at("top_k"));
-        }
-        check_reply(
-            self.reply_values(replies, &options),
-            "send fewer cues, or `\"patterns\": false`, or trace fewer `max_steps`",
-        )?;
+        require(top_k <= 1000, "top_k", || format!("top_k is {top_k}, but must be at most 1000"))?;
+        let remedy = "send fewer cues, or `\"patterns\": false`, or trace fewer `max_steps`";
+        check_reply(self.reply_values(replies, &options), remedy)?;
         self.limits.check_work(work, "ask for fewer cues or steps at a time")?;
-        let mut excluded: Vec<usize> = options.exclude.iter().filter_map(|id| self.items.with_id(id)).collect();
-        excluded.sort_unstable();
-        Ok(Asking { options, excluded })
+        Ok(CheckedOptions { options, filter: Filter::new(&self.items, options.exclude) })
     }
 
-    fn question(&self, x: Option<&Value>, y: Option<&Value>) -> Result<Question> {
+    fn encode(&self, x: Option<&Value>, y: Option<&Value>) -> Result<(Side, EncodedCue)> {
         let (side, field, value) = match (x, y) {
             (_, Some(_)) if self.spec.y.is_none() => return Err(no_y_layer().at("y")),
             (Some(x), None) => (Side::X, "x", x),
@@ -123,117 +76,107 @@ impl Memory {
                 return Err(Error::invalid("a cue is `x` or `y`, not both: the other side is what is recalled").at("y"));
             }
         };
-        let query =
-            self.items.table.column(side).query(value, self.limits.text_bytes).map_err(|error| error.at(field))?;
-        Ok(Question { side, query, lost: Default::default() })
+        let cue = self.items.table.column(side).layer.encode(value, self.limits.text_bytes);
+        Ok((side, cue.map_err(|error| error.at(field))?))
     }
 
-    /// Ranks the items and runs the network for each question, and hands both to `answer`.
-    pub(super) fn ask(
+    fn replies(&self, side: Side, cues: &[EncodedCue], checked: &CheckedOptions) -> Vec<RecallReply> {
+        self.run(side, cues, &[], checked, |_, ranking, settled| self.reply(side, ranking, settled, &checked.options))
+    }
+
+    /// Ranks the items and runs the network for each cue, and hands both to `answer` with the cue's index.
+    /// `lesions` is empty, or has one for each cue.
+    pub(super) fn run<R>(
         &self,
-        questions: &[Question],
-        asking: &Asking,
-        mut answer: impl FnMut(&Question, &Ranking, Option<&Settled>),
-    ) {
-        let (options, table) = (&asking.options, &self.items.table);
-        let has_state = self.shows(Side::X) || self.shows(Side::Y);
+        side: Side,
+        cues: &[EncodedCue],
+        lesions: &[Lesion],
+        checked: &CheckedOptions,
+        answer: impl Fn(usize, &Ranking, Option<&Settled>) -> R,
+    ) -> Vec<R> {
+        let (CheckedOptions { options, filter }, table) = (checked, &self.items.table);
         let threshold = options.threshold.or(self.spec.settings.threshold).map(|threshold| threshold as f32);
-        let wanted = Wanted { threshold, near_misses: options.top_k.is_some() };
-        for questions in questions.chunk_by(|a, b| a.side == b.side) {
-            let column = table.column(questions[0].side);
-            let kind = column.layer.kind;
-            let most = if matches!(kind, Kind::Real | Kind::Embedding) { MOST_BY_PRODUCT } else { MOST_BY_SCAN };
-            for questions in questions.chunks((most / table.len().max(1)).max(1)) {
-                let similarities =
-                    column.compare(questions.iter().map(|question| &question.query), &table.stamps, wanted);
-                let rank = |at: usize| {
-                    let copy = Similar::Copy(questions[at].side, &questions[at].query);
-                    Ranking::new(self, &similarities[at], &asking.excluded, threshold.map_or(copy, Similar::AtLeast))
-                };
-                let rankings: Few<Ranking> = (0..questions.len()).map(rank).collect();
-                let states = if has_state { self.settle(questions, &rankings, asking) } else { Few::default() };
-                for (at, (question, ranking)) in questions.iter().zip(rankings.iter()).enumerate() {
-                    answer(question, ranking, states.get(at));
-                }
+        let search = Search { filter, side, threshold, strength: &|slot| self.strength(slot) };
+        let column = table.column(side);
+        let mut answers = Vec::with_capacity(cues.len());
+        for cues in cues.chunks(column.cues_at_once()) {
+            let similarities =
+                column.compare(cues, &table.stamps, Wanted { threshold, near_misses: options.top_k.is_some() });
+            let rankings: Vec<Ranking> =
+                cues.iter().zip(&similarities).map(|(cue, all)| Ranking::new(&search, cue, all)).collect();
+            let states = self.settle(side, &rankings, lesions.get(answers.len()..).unwrap_or_default(), checked);
+            for (at, ranking) in rankings.iter().enumerate() {
+                answers.push(answer(answers.len(), ranking, states.get(at)));
             }
         }
+        answers
     }
 
-    fn settle(&self, questions: &[Question], rankings: &[Ranking], asking: &Asking) -> Few<Settled> {
-        let (side, options) = (questions[0].side, &asking.options);
-        let column = self.items.table.column(side);
+    /// Whether a side exists and has a state that users can read.
+    pub(super) fn shows(&self, side: Side) -> bool {
+        [Some(&self.spec.x), self.spec.y.as_ref()][side as usize].is_some_and(|layer| layer.is_pattern())
+    }
+
+    /// The network's final states, unless nobody could read them.
+    fn settle(&self, side: Side, rankings: &[Ranking], lesions: &[Lesion], checked: &CheckedOptions) -> Vec<Settled> {
+        if !self.shows(Side::X) && !self.shows(Side::Y) {
+            return Vec::new();
+        }
+        let (column, RecallOptions { dynamics, max_steps, trace, seed, clamp, .. }) =
+            (self.items.table.column(side), checked.options);
         // A typo changes much of a short text's code, so once it is recognised the network gets the item's own.
-        let is_hashed = !column.layer.kind.is_pattern() && !column.layer.is_graded();
-        let hashed = questions.iter().zip(rankings).take_while(|_| is_hashed).map(|(question, ranking)| {
+        let is_hashed = column.layer.is_hashed();
+        let codes = rankings.iter().take_while(|_| is_hashed).map(|ranking| {
             let code = ranking.winner().map(|(slot, _)| column.codes.row(slot).to_vec());
-            Probe::new(code.unwrap_or_else(|| column.hash(&question.query)), column.codes.units())
+            PartialPattern::new(code.unwrap_or_else(|| column.layer.code(ranking.cue)), column.codes.units())
         });
-        let hashed: Vec<Probe> = hashed.collect();
-        let probe = |index: usize| hashed.get(index).or(questions[index].query.probe.as_ref()).expect("one is there");
-        let known = |probe: &Probe| set_bits(&probe.known).map(|unit| (unit as u32, probe.values[unit])).collect();
-        let clamped: Vec<Vec<Pick>> =
-            (0..questions.len()).take_while(|_| options.clamp).map(probe).map(known).collect();
-        // Comparing a pattern with the items has found its overlaps with their codes, which `modern` needs.
-        let needs_overlaps = !self.spec.has_weights();
-        let overlaps = if needs_overlaps && is_hashed { column.codes.overlaps(hashed.iter()) } else { Few::default() };
-        let cue = |index: usize| {
-            let lost = questions[index].lost();
-            Cue {
-                probe: probe(index),
-                pins: [clamped.get(index).map_or(lost[side as usize], Vec::as_slice), lost[side.other() as usize]],
-                nearest: rankings[index].nearest,
-                overlaps: if is_hashed { overlaps.get(index) } else { rankings[index].similarities.overlaps() },
-            }
+        let codes: Vec<PartialPattern> = codes.collect();
+        let pattern = |at: usize| codes.get(at).unwrap_or_else(|| rankings[at].cue.vector());
+        let known = |pattern: &PartialPattern| {
+            set_bits(&pattern.known).map(|unit| (unit as u32, pattern.values[unit])).collect()
+        };
+        let clamped: Vec<Vec<UnitValue>> = (0..rankings.len()).take_while(|_| clamp).map(pattern).map(known).collect();
+        let lesion = |at: usize| lesions.get(at).unwrap_or(&NO_LESION);
+        let start = |at: usize| Start {
+            pattern: pattern(at),
+            pins: [clamped.get(at).unwrap_or(&lesion(at)[side as usize]), &lesion(at)[side.other() as usize]],
+            nearest: rankings[at].nearest,
+            overlaps: rankings[at].similarities.overlaps().filter(|_| !is_hashed),
         };
         self.network().recall(&Recall {
             side,
-            cues: &(0..questions.len()).map(cue).collect::<Few<_>>(),
-            options: &models::Options {
-                dynamics: options.dynamics,
-                max_steps: options.max_steps,
-                trace: options.trace,
-                seed: options.seed,
-                excluded: &asking.excluded,
-            },
+            starts: &(0..rankings.len()).map(start).collect::<Vec<_>>(),
+            options: Options { dynamics, max_steps, trace, seed },
             stored: Some(self.items.stored()),
-            is_stored: &|index, settled| {
-                self.judge_recalled(&questions[index], settled).find(rankings[index].nearest, false).is_some()
+            allows: &|slot| checked.filter.allows(slot),
+            is_stored: &|at, settled| {
+                self.final_state(side, settled, lesion(at)).find(rankings[at].nearest, false).is_some()
             },
         })
     }
 
-    /// Judges the sides that the network produced: after a single pass, the cued side is still just the cue.
-    fn judge_recalled<'a>(&'a self, question: &'a Question, settled: &'a Settled) -> Judge<'a> {
-        let skips_cue = settled.one_way && self.shows(question.side.other());
-        self.judge(settled, |side| !(skips_cue && side == question.side), question.lost())
+    /// The sides that the network produced: after a single pass, the cued side is still just the cue.
+    fn final_state<'a>(&'a self, cued: Side, settled: &'a Settled, lesion: &'a Lesion) -> FinalState<'a> {
+        let skips_cue = settled.one_way && self.shows(cued.other());
+        FinalState::new(&self.items, settled, |side| self.shows(side) && !(skips_cue && side == cued), lesion)
     }
 
-    fn reply(
-        &self,
-        question: &Question,
-        ranking: &Ranking,
-        settled: Option<&Settled>,
-        &RecallOptions { patterns, top_k, trace, .. }: &RecallOptions,
-    ) -> RecallReply {
+    fn reply(&self, cued: Side, ranking: &Ranking, settled: Option<&Settled>, options: &RecallOptions) -> RecallReply {
+        let RecallOptions { patterns, top_k, trace, .. } = *options;
         let matched = ranking.winner().map(|(slot, strength)| ranking.describe(slot, strength, patterns));
         let candidates = top_k.map(|count| ranking.candidates(count, patterns));
         let Some(settled) = settled else { return RecallReply { matched, candidates, ..RecallReply::default() } };
-        let (kind, slot) = self.judge_recalled(question, settled).attractor(ranking.nearest);
+        let (kind, slot) = self.final_state(cued, settled, &NO_LESION).attractor(ranking.nearest);
 
         let layer = |side: Side| &self.items.table.column(side).layer;
         let notation = |side: Side| -> Option<Notation> {
-            let cued = question.query.notation;
-            (patterns && self.shows(side)).then(|| {
-                if side == question.side { cued } else { cued.on_layer(layer(side), layer(question.side).size) }
-            })
+            let own = ranking.cue.notation;
+            (patterns && self.shows(side))
+                .then(|| if side == cued { own } else { own.on_layer(layer(side), layer(cued).size) })
         };
-        let unrounded = |state: &models::State, side: Side| {
-            Some(layer(side).write_unrounded(&state.sides[side as usize], notation(side)?))
-        };
-        let last = |side: Side| match layer(side).kind {
-            Kind::Real => unrounded(&settled.last, side),
-            _ => Some(layer(side).write_signs(settled.on(side), notation(side)?)),
-        };
+        let last = |side: Side| Some(layer(side).write_state(settled.state(side), settled.on(side), notation(side)?));
+        let unrounded =
+            |state: &State, side: Side| Some(layer(side).write_unrounded(&state.sides[side as usize], notation(side)?));
         let step =
             |state| TraceStep { x: unrounded(state, Side::X), y: unrounded(state, Side::Y), energy: state.energy };
         RecallReply {
@@ -241,7 +184,7 @@ impl Memory {
             y: last(Side::Y),
             steps: Some(settled.steps),
             stopped: Some(settled.stopped),
-            attractor: Some(Attractor { kind, id: slot.map(|slot| String::from(&*self.items.table.entries[slot].id)) }),
+            attractor: Some(Attractor { kind, id: slot.map(|slot| self.items.table.entries[slot].id.to_string()) }),
             energy: settled.last.energy.map(|energy| energy + 0.0),
             matched,
             candidates,

@@ -3,10 +3,8 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use smallvec::SmallVec;
-
-use super::Side;
-use crate::linalg::{Base, Few, Job, Matrix, Patterns, Row, Signs, dot, map_pairs, vectorized, zeros};
+use super::{Shape, Side};
+use crate::linalg::{Base, Matrix, Multiplication, dot, map_pairs, zeros};
 
 pub enum Coupling {
     /// One row a unit of x.
@@ -22,27 +20,11 @@ pub struct Factors {
     gains: Vec<f32>,
     /// x with one row a unit, for updating one unit at a time.
     by_unit: OnceLock<Matrix>,
-    /// x, and y if there is one, as bits. Empty unless they are ±1 and many enough for that to pay.
-    signs: Vec<Patterns>,
 }
 
 impl Factors {
     fn side(&self, side: Side) -> &Matrix {
         self.y.as_ref().filter(|_| side == Side::Y).unwrap_or(&self.x)
-    }
-
-    /// Each state against each pattern of a side.
-    fn overlaps(&self, side: Side, jobs: &mut [Job]) {
-        let patterns = self.side(side);
-        let Some(signs) = self.signs.get(side as usize).or(self.signs.first()) else {
-            return patterns.dots_of_many(0..patterns.rows(), jobs);
-        };
-        for (overlaps, state) in jobs {
-            match Signs::of(state) {
-                Some(state) => signs.sign_dots(overlaps, &state),
-                None => patterns.dots(0, overlaps, state),
-            }
-        }
     }
 
     fn weigh(&self, overlaps: &mut [f32]) {
@@ -67,13 +49,7 @@ impl Coupling {
             let mut padded = zeros(count.max(1));
             padded[..count].copy_from_slice(gains);
             let y = units.1.map(|y| stack(Side::Y, y));
-            return Self::Factored(Factors {
-                x: stack(Side::X, x),
-                y,
-                gains: padded,
-                by_unit: OnceLock::new(),
-                signs: Vec::new(),
-            });
+            return Self::Factored(Factors { x: stack(Side::X, x), y, gains: padded, by_unit: OnceLock::new() });
         }
         let mut weights = Matrix::zeros(x, y);
         for block in (0..count).step_by(BLOCK).map(|start| start..count.min(start + BLOCK)) {
@@ -87,39 +63,25 @@ impl Coupling {
         Self::Dense(weights)
     }
 
-    /// Declares the patterns to be ±1, so that overlaps with them can be counted in bits.
-    pub fn of_signs(mut self) -> Self {
-        const WORTHWHILE: usize = 32;
-        if let Self::Factored(factors) = &mut self
-            && factors.x.rows() >= WORTHWHILE
-        {
-            let packed = |patterns: &Matrix| {
-                let mut signs = Patterns::bits(patterns.columns());
-                patterns.iter().for_each(|pattern| signs.push(Row::Floats(pattern)));
-                signs
-            };
-            factors.signs = [&factors.x].into_iter().chain(&factors.y).map(packed).collect();
-        }
-        self
+    pub fn pass_work(shape: Shape, patterns: usize) -> usize {
+        shape.area().min(patterns * (shape.x.count + shape.side(Side::Y).count))
     }
 
     /// For each `(fields, state)`, the fields that the state gives the other side.
-    pub fn fields(&self, from: Side, jobs: &mut [Job]) {
+    pub fn fields(&self, from: Side, jobs: &mut [Multiplication]) {
         jobs.iter_mut().for_each(|(fields, _)| fields.fill(0.0));
         match self {
             Self::Dense(weights) if from == Side::X => weights.add_rows_to_many(0, jobs),
             Self::Dense(weights) => weights.dots_of_many(0..weights.rows(), jobs),
             Self::Factored(factors) => {
                 let count = factors.x.rows();
-                let mut overlaps = SmallVec::<[f32; 32]>::from_elem(0.0, jobs.len() * count);
-                let mut rest = &mut overlaps[..];
-                let mut next = || rest.split_off_mut(..count).expect("there is room for each job");
-                let mut steps: Few<Job> = jobs.iter().map(|&(_, state)| (next(), state)).collect();
-                factors.overlaps(from, &mut steps);
-                steps.iter_mut().for_each(|(overlaps, _)| factors.weigh(overlaps));
-                let mut steps =
-                    steps.zip_map(jobs.iter_mut(), |(overlaps, _), (fields, _)| (&mut **fields, &*overlaps));
-                factors.side(from.other()).add_rows_to_many(0, &mut steps);
+                let mut overlaps = vec![0.0; jobs.len() * count];
+                let states = jobs.iter().map(|&(_, state)| state);
+                let mut products: Vec<Multiplication> = overlaps.chunks_exact_mut(count).zip(states).collect();
+                factors.side(from).dots_of_many(0..count, &mut products);
+                overlaps.chunks_exact_mut(count).for_each(|overlaps| factors.weigh(overlaps));
+                let sums = jobs.iter_mut().map(|(fields, _)| &mut **fields).zip(overlaps.chunks_exact(count));
+                factors.side(from.other()).add_rows_to_many(0, &mut sums.collect::<Vec<_>>());
             }
         }
     }
@@ -141,14 +103,9 @@ impl Coupling {
         let mut diagonal = zeros(rows.columns());
         match self {
             Self::Dense(weights) => weights.iter().enumerate().for_each(|(unit, row)| diagonal[unit] = row[unit]),
-            Self::Factored(factors) => vectorized(
-                #[inline(always)]
-                || {
-                    for (pattern, gain) in rows.iter().zip(&factors.gains) {
-                        map_pairs(&mut diagonal, pattern, |sum, unit| sum + unit * unit * gain);
-                    }
-                },
-            ),
+            Self::Factored(factors) => rows.iter().zip(&factors.gains).for_each(|(pattern, gain)| {
+                map_pairs(&mut diagonal, pattern, |sum, unit| sum + unit * unit * gain);
+            }),
         }
         diagonal
     }

@@ -1,64 +1,39 @@
 //! Stepping a batch of cues together until each is stable, cycles or runs out of steps.
 
-use serde::{Deserialize, Serialize};
 use twox_hash::XxHash3_64;
 
-use super::{Shape, Side, Stored, largest_gap};
-use crate::linalg::{Few, Overlaps, Pick, Probe, Words, pack, vectorized, zeros};
+use super::{Shape, Side, Stored};
+use crate::api::{Dynamics, Stopped};
+use crate::linalg::{Overlaps, PartialPattern, UnitValue, Words, largest_gap, pack, vectorized, zeros};
 
 /// A state that moves no further than this in a step is stable.
 const STILL: f32 = 1e-4;
 /// The default cap on steps.
 pub const MOST_STEPS: usize = 100;
 
-/// How a state is updated.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Dynamics {
-    /// `bhm`: `sign`, and `cubic` where only that ends on a stored item.
-    Auto,
-    /// `bhm`: threshold at each step.
-    Sign,
-    /// `bhm`: the cubic transmission function.
-    Cubic,
-    /// `hopfield`: one unit at a time, in a seeded order.
-    Async,
-    /// `hopfield`: all units at once.
-    Sync,
-}
-
-/// Why the network stopped.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Stopped {
-    Stable,
-    Cycle,
-    Limit,
-}
-
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Options<'a> {
+pub struct Options {
     pub dynamics: Option<Dynamics>,
     pub max_steps: Option<usize>,
     pub trace: bool,
     pub seed: u64,
-    /// Ascending slots, for a network that reads the stored pairs to leave out. Weights cannot.
-    pub excluded: &'a [usize],
 }
 
+/// Where the network starts for one cue.
 #[derive(Clone, Copy)]
-pub struct Cue<'a> {
-    pub probe: &'a Probe,
-    /// Units that are held at a value, on the cued side and on the other: clamped ones, or lost ones at 0.
-    pub pins: [&'a [Pick]; 2],
-    /// The slot of the most similar stored pair that is not excluded. A search starts from it.
+pub struct Start<'a> {
+    pub pattern: &'a PartialPattern,
+    /// Units that are held at a value, on the cued side and on the other: clamped ones, or silenced ones at 0.
+    pub pins: [&'a [UnitValue]; 2],
+    /// The slot of the most similar pair that is allowed. A search starts from it.
     pub nearest: Option<usize>,
+    /// Of the pattern with the stored ones, if they are already known.
     pub overlaps: Option<&'a Overlaps<'a>>,
 }
 
-impl<'a> Cue<'a> {
-    pub fn plain(probe: &'a Probe) -> Self {
-        Self { probe, pins: [&[], &[]], nearest: None, overlaps: None }
+impl<'a> Start<'a> {
+    pub fn at(pattern: &'a PartialPattern) -> Self {
+        Self { pattern, pins: [&[], &[]], nearest: None, overlaps: None }
     }
 }
 
@@ -66,9 +41,11 @@ impl<'a> Cue<'a> {
 #[derive(Clone, Copy)]
 pub struct Recall<'a> {
     pub side: Side,
-    pub cues: &'a [Cue<'a>],
-    pub options: &'a Options<'a>,
+    pub starts: &'a [Start<'a>],
+    pub options: Options,
     pub stored: Option<Stored<'a>>,
+    /// Whether the pair in a slot may take part. Weights cannot leave one out, but a network that reads the pairs can.
+    pub allows: &'a dyn Fn(usize) -> bool,
     /// Whether the cue with this index ended on a stored pair.
     pub is_stored: &'a dyn Fn(usize, &Settled) -> bool,
 }
@@ -104,7 +81,7 @@ impl Settled {
 
 /// One cue on its way.
 pub struct Run<'a, T> {
-    pub cue: &'a Cue<'a>,
+    pub start: &'a Start<'a>,
     /// The cued side and the other.
     pub layers: [Vec<f32>; 2],
     pub energy: Option<f64>,
@@ -113,9 +90,9 @@ pub struct Run<'a, T> {
     index: usize,
     pub steps: usize,
     stopped: Stopped,
-    /// The cued side one and two steps ago. Empty while that is the cue.
+    /// The cued side a step ago. Empty while that is the cue.
     before: Vec<f32>,
-    earlier: Vec<f32>,
+    /// A hash of the cued side at each step so far.
     visited: Vec<u64>,
     trace: Vec<State>,
 }
@@ -142,12 +119,12 @@ impl<T> Run<'_, T> {
     }
 
     pub fn pin(&mut self, layer: usize) {
-        self.cue.pins[layer].iter().for_each(|&(unit, value)| self.layers[layer][unit as usize] = value);
+        self.start.pins[layer].iter().for_each(|&(unit, value)| self.layers[layer][unit as usize] = value);
     }
 
     /// Whether this step has changed the cued side.
     pub fn moved(&self) -> bool {
-        let before = if self.before.is_empty() { &self.cue.probe.values } else { &self.before };
+        let before = if self.before.is_empty() { &self.start.pattern.values } else { &self.before };
         vectorized(
             #[inline(always)]
             || largest_gap(&self.layers[0], before) > STILL,
@@ -155,20 +132,14 @@ impl<T> Run<'_, T> {
     }
 
     fn has_cycled(&mut self) -> bool {
-        let steps = self.steps;
-        // Most runs end within a few steps, and most cycles have two states, so hashing can wait.
-        let earlier = if steps == 2 { &self.cue.probe.values } else { &self.earlier };
-        if steps >= 2 && self.layers[0] == *earlier {
-            return true;
+        let hash = |state: &[f32]| XxHash3_64::oneshot(bytemuck::cast_slice(state));
+        if self.visited.is_empty() {
+            self.visited.push(hash(&self.start.pattern.values));
         }
-        if steps >= 2 {
-            std::mem::swap(&mut self.earlier, &mut self.before);
-        }
-        if steps < 4 {
-            return false;
-        }
-        let now = XxHash3_64::oneshot(bytemuck::cast_slice(&self.layers[0]));
-        let repeated = self.visited.contains(&now);
+        // Most cycles have two states. Longer ones are looked for once the usual few steps are over.
+        let now = hash(&self.layers[0]);
+        let repeated =
+            self.visited.iter().nth_back(1) == Some(&now) || self.visited.iter().skip(4).any(|&was| was == now);
         self.visited.push(now);
         repeated
     }
@@ -188,11 +159,11 @@ pub fn iterate<'a, T: Default>(
     max_steps: usize,
     one_way: bool,
     mut step: impl FnMut(&mut [Run<'a, T>]),
-) -> Few<Settled> {
-    let start = |(index, cue): (usize, &'a Cue<'a>)| Run {
-        cue,
+) -> Vec<Settled> {
+    let begin = |(index, start): (usize, &'a Start<'a>)| Run {
+        start,
         layers: [
-            cue.probe.values.clone(),
+            start.pattern.values.clone(),
             shape.y.map_or_else(Vec::new, |_| zeros(shape.side(recall.side.other()).count)),
         ],
         energy: None,
@@ -201,7 +172,6 @@ pub fn iterate<'a, T: Default>(
         steps: 0,
         stopped: Stopped::Limit,
         before: Vec::new(),
-        earlier: Vec::new(),
         visited: Vec::new(),
         trace: Vec::new(),
     };
@@ -209,8 +179,8 @@ pub fn iterate<'a, T: Default>(
         sides: if recall.side == Side::X { [cued, other] } else { [other, cued] },
         energy,
     };
-    let mut runs: Few<Run<T>> = recall.cues.iter().enumerate().map(start).collect();
-    // Those from here on have stopped.
+    let mut runs: Vec<Run<T>> = recall.starts.iter().enumerate().map(begin).collect();
+    // Runs that stop are moved to the end, so the first `moving` are still under way.
     let mut moving = runs.len();
     while moving > 0 {
         step(&mut runs[..moving]);
@@ -237,10 +207,10 @@ pub fn iterate<'a, T: Default>(
         }
     }
     runs.sort_unstable_by_key(|run| run.index);
-    let settled = |run: &mut Run<T>| {
-        let last = state(std::mem::take(&mut run.layers), run.energy);
+    let settled = |run: Run<T>| {
+        let last = state(run.layers, run.energy);
         let on = [pack(&last.sides[0]), pack(&last.sides[1])];
-        Settled { last, on, steps: run.steps, stopped: run.stopped, trace: std::mem::take(&mut run.trace), one_way }
+        Settled { last, on, steps: run.steps, stopped: run.stopped, trace: run.trace, one_way }
     };
-    runs.iter_mut().map(settled).collect()
+    runs.into_iter().map(settled).collect()
 }

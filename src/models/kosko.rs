@@ -2,10 +2,22 @@
 
 use super::coupling::Coupling;
 use super::dynamics::{MOST_STEPS, Run, iterate, sign_or_keep};
-use super::{Network, Pair, Recall, Settled, Shape, Side, Standing, Stored, decide, in_blocks, precise_dot, strength};
-use crate::linalg::{Few, Job, Matrix, Row, fold_pairs, padded, vectorized, zeros};
+use super::standing::{recalls, strength};
+use super::{
+    About, IsStored, Network, Pair, Pairs, Recall, Settled, Shape, Side, Standing, Stored, as_printed, check_weights,
+};
+use crate::api::{Kind, Model, Weights};
+use crate::error::Result;
+use crate::linalg::{Matrix, Multiplication, Row, in_blocks, padded, precise_dot};
 
-pub struct Kosko {
+pub static ABOUT: About = About {
+    title: "Kosko",
+    summary: "The classic two-way memory. Holds few pairs.",
+    kinds: Some(&[Kind::Bipolar, Kind::Binary]),
+    ..About::usual(Model::Kosko, |_, shape| Ok(Box::new(Kosko::new(shape, &[]))))
+};
+
+struct Kosko {
     shape: Shape,
     coupling: Coupling,
 }
@@ -18,27 +30,35 @@ struct Flow {
 }
 
 impl Kosko {
-    pub fn new(shape: Shape, pairs: &[Pair]) -> Self {
+    fn new(shape: Shape, pairs: &[Pair]) -> Self {
         let gains: Vec<f32> = pairs.iter().map(|pair| pair.retention as f32).collect();
         let coupling = Coupling::new((shape.x.count, shape.y.map(|y| y.count)), &gains, |side, block| {
             Row::stack(shape.side(side).count, pairs[block].iter().map(|pair| pair.side(side)))
         });
-        Self { shape, coupling: coupling.of_signs() }
+        Self { shape, coupling }
     }
 
-    /// A field this close to zero is a tie, whatever the rounding. Whole numbers never are by mistake.
+    /// A field this close to zero is a tie, whatever the rounding. It stays below 1, so whole-number fields are exact.
     fn tie(&self, from: Side) -> f32 {
         (1e-5 * self.shape.side(from).count as f32).min(0.5)
+    }
+
+    fn strengths(&self, pairs: &[Pair]) -> Vec<f32> {
+        let mut fields = Matrix::zeros(pairs.len(), self.shape.side(Side::Y).count);
+        let states = Row::stack(self.shape.x.count, pairs.iter().map(|pair| pair.x));
+        self.coupling.fields(Side::X, &mut fields.multiplications(&states));
+        let gain = self.shape.x.count as f32;
+        fields.iter().zip(pairs).map(|(fields, pair)| strength(fields, gain, &pair.y.to_vec())).collect()
     }
 
     /// Gives each run the fields that layer `source` sends to the other.
     fn send<'a, 'cue: 'a>(&self, runs: impl Iterator<Item = &'a mut Run<'cue, Flow>>, from: Side, source: usize) {
         let width = padded(self.shape.side(from.other()).count);
-        let job = |run: &'a mut Run<Flow>| -> Job {
+        let job = |run: &'a mut Run<Flow>| -> Multiplication {
             run.carried.fields.resize(width, 0.0);
             (&mut run.carried.fields, &run.layers[source])
         };
-        self.coupling.fields(from, &mut runs.map(job).collect::<Few<_>>());
+        self.coupling.fields(from, &mut runs.map(job).collect::<Vec<_>>());
     }
 
     fn round_trip(&self, runs: &mut [Run<Flow>], cued: Side) {
@@ -63,7 +83,19 @@ impl Network for Kosko {
         self.shape
     }
 
-    fn recall(&self, recall: &Recall) -> Few<Settled> {
+    fn bytes(&self) -> usize {
+        4 * self.shape.area()
+    }
+
+    fn pass_work(&self, items: usize) -> usize {
+        Coupling::pass_work(self.shape, items)
+    }
+
+    fn holding(&self, pairs: Pairs, _: u64) -> Box<dyn Network> {
+        Box::new(Self::new(self.shape, &pairs()))
+    }
+
+    fn recall(&self, recall: &Recall) -> Vec<Settled> {
         // Auto-association is the same network with each pattern on both of its layers.
         let layers = Shape { y: Some(self.shape.side(Side::Y)), ..self.shape };
         let max_steps = recall.options.max_steps.unwrap_or(MOST_STEPS);
@@ -71,46 +103,17 @@ impl Network for Kosko {
     }
 
     fn strength(&self, stored: &Stored, slot: usize) -> f32 {
-        let mut fields = zeros(self.shape.side(Side::Y).count);
-        self.coupling.fields(Side::X, &mut [(&mut fields, &stored.x.row(slot).to_vec())]);
-        strength(&fields, self.shape.x.count as f32, &stored.y.row(slot).to_vec())
+        self.strengths(&[stored.pair(slot)])[0]
     }
 
-    /// A pair that is a fixed point is recalled. Only the others need the dynamics.
-    fn standings(&self, pairs: &[Pair], is_stored: &(dyn Fn(&Settled) -> bool + Sync)) -> Vec<Standing> {
-        let mut standings = in_blocks(pairs, self.shape.area().min(2 * pairs.len() * self.shape.x.count), |pairs| {
-            let states = [Side::X, Side::Y]
-                .map(|side| Row::stack(self.shape.side(side).count, pairs.iter().map(|pair| pair.side(side))));
-            let mut standings = vec![Standing::INTACT; pairs.len()];
-            for &side in self.shape.sides() {
-                let (targets, tie) = (&states[side.other() as usize], self.tie(side));
-                let mut fields = Matrix::zeros(pairs.len(), targets.columns());
-                self.coupling.fields(side, &mut fields.jobs(&states[side as usize]));
-                let is_weak =
-                    |weak: u32, field: f32, unit: f32| weak | u32::from((field * unit <= tie) & (unit != 0.0));
-                vectorized(
-                    #[inline(always)]
-                    || {
-                        for pair in 0..pairs.len() {
-                            standings[pair].recalled &= fold_pairs(fields.row(pair), targets.row(pair), is_weak) == 0;
-                        }
-                    },
-                );
-                if side == Side::X {
-                    for (standing, (fields, y)) in standings.iter_mut().zip(fields.iter().zip(targets.iter())) {
-                        *standing = Standing::new(standing.recalled, strength(fields, self.shape.x.count as f32, y));
-                    }
-                }
-            }
-            standings
-        });
-        let fixed = standings.iter().map(|standing| standing.recalled.then_some(true));
-        let recalled = decide(pairs, fixed, |doubtful| self.recalls(doubtful, is_stored));
-        standings.iter_mut().zip(recalled).for_each(|(standing, recalled)| standing.recalled = recalled);
-        standings
+    fn standings(&self, pairs: &[Pair], is_stored: IsStored) -> Vec<Standing> {
+        let strengths = in_blocks(pairs, self.pass_work(pairs.len()), |pairs| self.strengths(pairs));
+        let recalled = recalls(self, Side::X, pairs, is_stored).into_iter();
+        recalled.zip(strengths).map(|(recalled, strength)| Standing::new(recalled, strength)).collect()
     }
 
-    fn weights(&self) -> Option<(Matrix, Option<Matrix>)> {
-        Some((self.coupling.to_dense(), None))
+    fn weights(&self) -> Result<Weights> {
+        check_weights(self.shape.area())?;
+        Ok(Weights { w: as_printed(&self.coupling.to_dense()), v: None })
     }
 }

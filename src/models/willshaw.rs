@@ -2,21 +2,29 @@
 //! fires if every active unit of the cue reaches it.
 
 use super::dynamics::{Run, iterate};
-use super::{Network, Pair, Recall, Settled, Shape, Side, Stopped, Stored};
-use crate::linalg::{Few, Matrix, pack, set_bits, unpack};
+use super::{
+    About, IsStored, Network, Pair, Pairs, Recall, Settled, Shape, Side, Standing, Stored, as_printed, check_weights,
+};
+use crate::api::{Kind, Model, Stopped, Weights};
+use crate::error::Result;
+use crate::linalg::{Matrix, pack, set_bits, unpack};
+
+pub static ABOUT: About = About {
+    title: "Willshaw",
+    summary: "On-off weights for sparse patterns. Never fades.",
+    kinds: Some(&[Kind::Binary]),
+    mends_cue: false,
+    ..About::usual(Model::Willshaw, |_, shape| Ok(Box::new(Willshaw { shape, weights: Vec::new() })))
+};
 
 #[derive(Clone)]
-pub struct Willshaw {
+struct Willshaw {
     shape: Shape,
-    /// One row of bits a unit of x.
+    /// For each unit of x, a row of bits.
     weights: Vec<u64>,
 }
 
 impl Willshaw {
-    pub fn new(shape: Shape, pairs: &[Pair]) -> Self {
-        Self { shape, weights: vec![0; shape.x.count * shape.side(Side::Y).count.div_ceil(64)] }.with(pairs)
-    }
-
     fn with(mut self, pairs: &[Pair]) -> Self {
         let width = self.width();
         for pair in pairs {
@@ -28,7 +36,7 @@ impl Willshaw {
     }
 
     fn width(&self) -> usize {
-        self.weights.len() / self.shape.x.count
+        self.shape.side(Side::Y).count.div_ceil(64)
     }
 
     fn forward(&self, active: &[u64], fired: &mut [u64]) {
@@ -45,7 +53,23 @@ impl Network for Willshaw {
         self.shape
     }
 
-    fn recall(&self, recall: &Recall) -> Few<Settled> {
+    fn cannot_fade(&self) -> Option<String> {
+        Some("a willshaw memory".into())
+    }
+
+    fn bytes(&self) -> usize {
+        self.shape.area() / 8
+    }
+
+    fn pass_work(&self, _: usize) -> usize {
+        self.shape.area() / 256
+    }
+
+    fn holding(&self, pairs: Pairs, _: u64) -> Box<dyn Network> {
+        Box::new(Self { shape: self.shape, weights: vec![0; self.shape.x.count * self.width()] }.with(&pairs()))
+    }
+
+    fn recall(&self, recall: &Recall) -> Vec<Settled> {
         let target = self.shape.sides().len() - 1;
         let mut fired = vec![0; self.width()];
         let mut settled = iterate(recall, self.shape, 1, true, |runs: &mut [Run<()>]| {
@@ -56,11 +80,8 @@ impl Network for Willshaw {
                     unpack(&fired, self.shape.side(Side::Y).count, &mut run.layers[target]);
                 } else {
                     for (unit, row) in run.layers[target].iter_mut().zip(self.weights.chunks_exact(self.width())) {
-                        *unit = if row.iter().zip(&active).all(|(row, active)| row & active == *active) {
-                            1.0
-                        } else {
-                            -1.0
-                        };
+                        let is_reached = row.iter().zip(&active).all(|(row, active)| row & active == *active);
+                        *unit = if is_reached { 1.0 } else { -1.0 };
                     }
                 }
                 run.pin(target);
@@ -76,21 +97,22 @@ impl Network for Willshaw {
         1.0
     }
 
-    fn weights(&self) -> Option<(Matrix, Option<Matrix>)> {
+    fn weights(&self) -> Result<Weights> {
+        check_weights(self.shape.area())?;
         let mut weights = Matrix::zeros(self.shape.x.count, self.shape.side(Side::Y).count);
         for (row, words) in weights.iter_mut().zip(self.weights.chunks_exact(self.width())) {
             set_bits(words).for_each(|unit| row[unit] = 1.0);
         }
-        Some((weights, None))
+        Ok(Weights { w: as_printed(&weights), v: None })
     }
 
-    fn recalls(&self, pairs: &[Pair], _: &(dyn Fn(&Settled) -> bool + Sync)) -> Vec<bool> {
+    fn standings(&self, pairs: &[Pair], _: IsStored) -> Vec<Standing> {
         let mut fired = vec![0; self.width()];
-        let recalls = |pair: &Pair| {
+        let standing = |pair: &Pair| {
             self.forward(pair.x.words(), &mut fired);
-            fired == pair.y.words()
+            Standing { recalled: fired == pair.y.words(), ..Standing::INTACT }
         };
-        pairs.iter().map(recalls).collect()
+        pairs.iter().map(standing).collect()
     }
 
     fn extended(&self, pairs: &[Pair]) -> Option<Box<dyn Network>> {

@@ -12,7 +12,8 @@ use super::json_fault::malformed;
 use super::{Entry, Fields, Input, Place, Purpose, Reader, Side, grid, json_names};
 use crate::cli::failure::Failure;
 use crate::cli::picture::{Picture, is_two_valued};
-use crate::memory::{Cells, Kind, LayerSettings, Settings, Value, from_json};
+use crate::layers::Takes;
+use crate::memory::{Cells, LayerSettings, Settings, Value, from_json};
 
 /// The fields in which a request has its entries.
 pub const LISTS: [&str; 2] = ["pairs", "cues"];
@@ -98,13 +99,13 @@ pub fn respell(input: &mut Input, settings: &Settings, purpose: Purpose) {
         let mut values: Vec<_> = input.entries.iter_mut().filter_map(|it| it.fields.side(side).as_mut()).collect();
         grid::respell(&mut values);
 
-        let other_off = if layer.kind == Kind::Bipolar { 0.0 } else { -1.0 };
+        let other_off = if layer.kind.about().range[0] == 0.0 { -1.0 } else { 0.0 };
         values.retain(|value| matches!(value, Value::Array { cells: Cells::Small(_) | Cells::Numbers(_), .. }));
         let numbers = || values.iter().flat_map(|value| value.to_numbers().unwrap_or_default());
         if !(numbers().all(|it| it == 1.0 || it == other_off) && numbers().any(|it| it == other_off)) {
             continue;
         }
-        if purpose == Purpose::Cues && layer.kind == Kind::Bipolar {
+        if purpose == Purpose::Cues && other_off == 0.0 {
             input.notes.add(&place, "in a JSON cue for a bipolar layer, 0 is an unknown unit; for off, write -1");
             continue;
         }
@@ -162,9 +163,9 @@ fn as_pair(json: &RawValue, reader: &Reader) -> Option<Fields> {
 /// The value, if it has the layer's kind and size.
 fn value_on(json: &RawValue, layer: &LayerSettings) -> Option<Value> {
     let value = serde_json::from_str(json.get()).ok()?;
-    let fits = match (&value, layer.kind) {
-        (Value::Text(_), Kind::Text) | (Value::Record(_), Kind::Record) => true,
-        (Value::Array { cells, .. }, Kind::Embedding) => Some(cells.len()) == layer.size,
+    let fits = match (&value, layer.kind.takes()) {
+        (Value::Text(_), Takes::Text) | (Value::Record(_), Takes::Slots) => true,
+        (Value::Array { cells, .. }, Takes::Vector) => Some(cells.len()) == layer.size,
         // What the characters mean is settled later, for the whole file.
         (Value::Rows(_), _) => {
             let mut respelled = value.clone();

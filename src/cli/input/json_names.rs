@@ -7,7 +7,8 @@ use serde_json::value::RawValue;
 use super::table::{is_column_name, label_is_y};
 use super::{Fields, Purpose, Reader, Side};
 use crate::error::Result;
-use crate::memory::{Kind, from_json};
+use crate::layers::Takes;
+use crate::memory::from_json;
 
 /// The API's own keys, besides `x` and `y`.
 const FIELDS: [&str; 6] = ["id", "payload", "beta", "pairs", "cues", "on"];
@@ -17,9 +18,9 @@ pub fn members<'a>(json: &'a RawValue, reader: &Reader) -> Option<Vec<(String, &
     let mut members = Vec::from_iter(serde_json::from_str::<BTreeMap<String, &RawValue>>(json.get()).ok()?);
     members.sort_by_key(|(_, value)| value.get().as_ptr());
     let side = if key_is_x(reader) { Side::Y } else { reader.side };
-    let opening = match side.layer(reader.settings).ok()?.kind {
-        Kind::Text => '"',
-        Kind::Record => '{',
+    let opening = match side.layer(reader.settings).ok()?.kind.takes() {
+        Takes::Text => '"',
+        Takes::Slots => '{',
         _ => '[',
     };
     let is_field = |key: &str| {
@@ -48,5 +49,7 @@ pub fn fields(key: String, json: &RawValue, reader: &Reader) -> Result<Fields> {
 }
 
 fn key_is_x(reader: &Reader) -> bool {
-    reader.settings.x.kind == Kind::Text && reader.settings.y.is_some() && reader.purpose != Purpose::HalvesOfPairs
+    reader.settings.x.kind.takes() == Takes::Text
+        && reader.settings.y.is_some()
+        && reader.purpose != Purpose::HalvesOfPairs
 }

@@ -5,7 +5,8 @@ use super::{Entry, Fields, Input, Origin, Place, Purpose, Reader, Side};
 use crate::cli::failure::Failure;
 use crate::cli::layer::describe;
 use crate::cli::picture::{Picture, is_two_valued, range};
-use crate::memory::{Cells, Kind, LayerSettings, Value};
+use crate::layers::Takes;
+use crate::memory::{Cells, LayerSettings, Value};
 
 /// The most in one table or array. MNIST's 60,000 digits are 47 million.
 pub const MOST_NUMBERS: usize = 64_000_000;
@@ -41,7 +42,7 @@ pub fn entries(
     }
     for pattern in patterns {
         let pattern = pattern?;
-        if layer.kind == Kind::Real {
+        if layer.kind.takes() == Takes::Levels {
             check_range(&pattern, layer, reader.purpose)?;
         }
         let Numbers { place, numbers, width } = pattern;

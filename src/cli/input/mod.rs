@@ -26,7 +26,8 @@ use serde::de::DeserializeOwned;
 
 use super::failure::Failure;
 use crate::client;
-use crate::memory::{Kind, Settings, from_json};
+use crate::layers::Takes;
+use crate::memory::{Settings, from_json};
 use notes::Notes;
 
 /// Well within a server's default limit on a body.
@@ -47,8 +48,8 @@ impl Input {
         let mut fields = Fields::default();
         for (side, option, text) in [(Side::X, "--x", x), (Side::Y, "--y", y)] {
             let Some(text) = text else { continue };
-            *fields.side(side) = Some(match side.layer(settings)?.kind {
-                Kind::Text => text.into(),
+            *fields.side(side) = Some(match side.layer(settings)?.kind.takes() {
+                Takes::Text => text.into(),
                 _ => from_json(text.as_bytes()).map_err(|error| Failure::at(option, error))?,
             });
         }

@@ -11,7 +11,8 @@ use super::{Entry, Fields, Input, Place, Reader};
 use crate::cli::failure::Failure;
 use crate::cli::layer::describe;
 use crate::cli::picture::shape;
-use crate::memory::{Kind, LayerSettings};
+use crate::layers::Takes;
+use crate::memory::LayerSettings;
 
 pub fn read(bytes: &[u8], file: &Place, reader: &Reader) -> Result<Input, Failure> {
     let unreadable = |error: io::Error| match error.kind() {
@@ -30,7 +31,7 @@ pub fn read(bytes: &[u8], file: &Place, reader: &Reader) -> Result<Input, Failur
         return Err(levels::too_large(file));
     }
     let places = (1..).map(|number| file.on_line(number));
-    if reader.layer.kind == Kind::Text {
+    if reader.layer.kind.takes() == Takes::Text {
         let entry = |(label, place): (Element, Place)| match label.number().is_finite() {
             true => Ok(Entry::new(place, Fields::of(reader.side, label.text().into()))),
             false => Err(Failure::at(place, "this label is NaN or an infinity: correct it")),
@@ -60,9 +61,9 @@ fn layout(lengths: &[usize], layer: &LayerSettings) -> Option<(usize, Option<usi
         Some(shape) => shape == [rows, columns],
         None => layer.kind.is_pattern() && rows.checked_mul(columns) == Some(size),
     };
-    match (layer.kind, &axes[..]) {
-        (Kind::Text, [] | [_]) => Some((1, None)),
-        (Kind::Text | Kind::Record, _) => None,
+    match (layer.kind.takes(), &axes[..]) {
+        (Takes::Text, [] | [_]) => Some((1, None)),
+        (Takes::Text | Takes::Slots, _) => None,
         (_, [] | [_]) if size == 1 => Some((1, None)),
         (_, &[length] | &[_, length]) if length == size => Some((size, None)),
         (_, &[rows, columns] | &[_, rows, columns]) if is_grid(rows, columns) => Some((size, Some(columns))),
@@ -72,9 +73,9 @@ fn layout(lengths: &[usize], layer: &LayerSettings) -> Option<(usize, Option<usi
 
 fn misfit(lengths: &[usize], layer: &LayerSettings) -> String {
     let size = layer.size.unwrap_or_default();
-    let takes = match (layer.kind, shape(layer)) {
-        (Kind::Text, _) => "only a list of labels, of the shape [N]".into(),
-        (Kind::Record, _) => "only JSON".into(),
+    let takes = match (layer.kind.takes(), shape(layer)) {
+        (Takes::Text, _) => "only a list of labels, of the shape [N]".into(),
+        (Takes::Slots, _) => "only JSON".into(),
         (_, Some([rows, columns])) => format!("[{size}], [{rows}, {columns}], [N, {size}] or [N, {rows}, {columns}]"),
         (_, None) => format!("[{size}] or [N, {size}]"),
     };

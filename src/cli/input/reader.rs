@@ -16,7 +16,8 @@ use super::{Input, Origin, Place, Side, folder, has_extension, idx, image, json,
 use crate::cli::failure::Failure;
 use crate::cli::output::progress;
 use crate::cli::picture::share;
-use crate::memory::{Kind, LayerSettings, Settings};
+use crate::layers::Takes;
+use crate::memory::{LayerSettings, Settings};
 
 /// Enough of a file to tell its format.
 const HEAD_BYTES: u64 = 16 << 10;
@@ -93,7 +94,7 @@ impl<'a> Reader<'a> {
             return self.read_file(path);
         }
         // Any description would pass for a list of texts.
-        let patterns = (self.layer.kind != Kind::Text).then(|| self.read_file(path).ok()).flatten();
+        let patterns = (self.layer.kind.takes() != Takes::Text).then(|| self.read_file(path).ok()).flatten();
         Ok(patterns.filter(|input| !input.entries.is_empty()).unwrap_or_else(|| {
             let (mut skipped, file) = (Input::default(), Place { source: path.to_string_lossy().into(), line: None });
             skipped.notes.add(&file, "skipped, as no pattern of the layer; to have it read, name it");
@@ -134,7 +135,7 @@ fn load(source: Source, path: &Path, layer: &LayerSettings) -> Result<(Format, V
         (stream, length) = (Box::new(MultiGzDecoder::new(packed)), 0);
         stream.by_ref().take(HEAD_BYTES).read_to_end(&mut bytes).map_err(fault)?;
     }
-    let format = Format::of(path, &bytes, layer.kind == Kind::Text)?;
+    let format = Format::of(path, &bytes, layer.kind.takes() == Takes::Text)?;
     let most = format.most_bytes();
     // Asking a terminal for more after its end would wait for a second Ctrl-D.
     if bytes.len() as u64 == HEAD_BYTES && length <= most {

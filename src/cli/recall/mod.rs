@@ -12,7 +12,7 @@ use rand::rngs::ChaCha8Rng;
 use super::Outcome;
 use super::failure::{Exit, Failure};
 use super::input::{self, Entry, Input, Purpose, ReadOptions, Reader, Side};
-use super::options::{Remote, finite, named};
+use super::options::{Remote, by_model, finite, named};
 use super::output::{count, print, print_json, progress, waiting};
 use super::picture::{Picture, share};
 use crate::memory::{BatchRequest, Cue, Dynamics, Settings};
@@ -68,8 +68,7 @@ pub struct Args {
     /// An item to skip; may be repeated
     #[arg(long, value_name = "ID")]
     exclude: Vec<String>,
-    /// bhm: auto, sign or cubic. hopfield: async or sync
-    #[arg(long, value_parser = named::<Dynamics>)]
+    #[arg(long, help = by_model(|about| about.dynamics), value_parser = named::<Dynamics>)]
     dynamics: Option<Dynamics>,
     /// The cap on round trips or sweeps
     #[arg(long, value_name = "N")]

@@ -3,7 +3,7 @@
 use std::cell::LazyCell;
 
 use super::spelling::{base_letter, is_listed};
-use crate::layers::text::fold;
+use crate::layers::kinds::text::fold;
 
 /// Whether a cue and an item, as they were sent, are different keys although their folded forms are alike.
 pub fn differ_as_written(cue: &str, item: &str) -> bool {

@@ -3,7 +3,7 @@
 
 use super::{MOST_FROM_A_LEVEL, evidence_needed, evidence_of_correlation};
 use crate::layers::Totals;
-use crate::linalg::{Probe, dot};
+use crate::linalg::{PartialPattern, dot};
 
 /// How far a cue must be along the way from the items' usual cosine to 1.
 const SHARE_OF_THE_WAY: f32 = 0.55;
@@ -13,7 +13,7 @@ const USUAL_WITH_ONE_ITEM: f32 = 0.7;
 const HIGHEST_USUAL: f32 = 0.9;
 
 /// Whether this cosine makes the cue a copy of the item.
-pub fn is_near_direction(cosine: f32, cue: &Probe, size: usize, totals: &Totals) -> bool {
+pub fn is_near_direction(cosine: f32, cue: &PartialPattern, size: usize, totals: &Totals) -> bool {
     let count = totals.count() as f32;
     // For unit vectors, the squared length of the sum is their number plus each one's cosine with each other one.
     let mean_cosine = || (dot(totals.sums(), totals.sums()) - count) / (count * (count - 1.0));

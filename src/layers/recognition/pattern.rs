@@ -3,7 +3,7 @@
 use super::fit::{Compared, Fit};
 use super::{MOST_FROM_A_LEVEL, evidence_needed, evidence_of_correlation};
 use crate::layers::{Layer, Totals};
-use crate::linalg::{Probe, Row, Signs, count_ones, pack, weighted_squares};
+use crate::linalg::{PartialPattern, Row, Signs, count_ones, pack, weighted_squares};
 
 /// From each two-valued unit of a small layer, no more evidence than this is asked: one unit in seven may be flipped.
 const MOST_FROM_A_SIGN: f32 = 0.3;
@@ -26,7 +26,7 @@ const FEWEST_FOR_SHAPES: usize = 64;
 pub struct Comparison<'a> {
     pub layer: &'a Layer,
     pub totals: &'a Totals,
-    pub cue: &'a Probe,
+    pub cue: &'a PartialPattern,
     pub item: Row<'a>,
 }
 
@@ -112,7 +112,7 @@ impl Comparison<'_> {
         if size >= FEWEST_FOR_SHAPES && fit.is_other_thing() {
             return false;
         }
-        let is_grey = self.layer.is_graded();
+        let is_grey = self.layer.is_graded;
         if self.is_item_flat() || (is_grey && size < FEWEST_TO_FIT) {
             return self.beats_chance(self.by_distance(item, others, mask), MOST_FROM_A_LEVEL);
         }

@@ -5,7 +5,7 @@ use std::cell::LazyCell;
 use std::collections::HashSet;
 
 use super::spelling::{is_same_word, is_slip, most_slips};
-use crate::layers::text::{Sketch, words_in_use};
+use crate::layers::sketch::{Sketch, words_in_use};
 
 const STOPS: [char; 7] = ['.', ',', ';', ':', '!', '?', '。'];
 const QUOTES: [char; 12] = ['"', '\'', '“', '”', '‘', '’', '«', '»', '(', ')', '¿', '¡'];

@@ -1,89 +1,88 @@
 //! Trials whose order is known in advance, and the paper's procedure, which is nothing else.
 
-use std::ops::Range;
+use ndarray::{Array2, Axis};
 
-use super::trial::Learner;
-use super::{Bhm, Lesson, Trained};
-use crate::linalg::{Backlog, Cores, MOST_TERMS};
-use crate::models::Side;
+use super::Bhm;
+use super::equations::{Presented, Weights};
+use super::fast::MOST_TERMS;
+use super::step::Trained;
+use super::trial::{Learner, present};
+use crate::linalg::{Matrix, Row};
+use crate::models::{Lesson, Side};
 
-/// Weights that decay by this much leave nothing that a 32-bit float would show beside newer ones.
-const FADED: f64 = 1.0 / (1 << 26) as f64;
-
-/// The pair and the β of the trial with this number.
-type Schedule<'a> = &'a (dyn Fn(usize) -> (usize, f64) + Sync);
-/// Takes each trial's mean squared error.
-type OnError<'a> = &'a mut (dyn FnMut(f32) + Send);
+/// The index of a lesson, and the β of its trial.
+type Trial = (usize, f64);
 
 impl Learner<'_> {
-    /// Presents `lessons` in `count` trials. Returns whether all are now tracked.
-    pub fn run(&mut self, lessons: &[Lesson], count: usize, schedule: Schedule, on_error: OnError) -> bool {
-        // Keeping the products of many pairs current costs more than computing a few anew.
-        if lessons.len() <= (self.shape.x.count.min(self.shape.side(Side::Y).count) / 2).max(32) {
+    /// Hands each trial's squared error to `on_error`. Returns whether all of `lessons` are now tracked.
+    pub fn run(
+        &mut self,
+        lessons: &[Lesson],
+        mut trials: impl Iterator<Item = Trial>,
+        mut on_error: impl FnMut(f32),
+    ) -> bool {
+        let shape = self.network.shape;
+        if lessons.len() <= (shape.x.count.min(shape.side(Side::Y).count) / 2).max(32) {
             self.track(lessons.iter().map(|lesson| lesson.pair));
-            self.present_tracked(count, schedule, on_error);
+            trials.for_each(|(lesson, beta)| on_error(self.present(lesson, beta)));
             return true;
         }
-        let length = (self.shape.x.count / 4).clamp(16, MOST_TERMS);
-        for stretch in stretches(0..count, length) {
-            self.track(stretch.clone().map(|trial| lessons[schedule(trial).0].pair));
-            stretch.enumerate().for_each(|(pair, trial)| on_error(self.present(pair, schedule(trial).1)));
-        }
-        false
-    }
-
-    /// Updates that will have faded by the end are never folded into the weights, and the others are
-    /// folded on other cores while the next trials run.
-    fn present_tracked(&mut self, count: usize, schedule: Schedule, on_error: OnError) {
-        let mut present = |learner: &mut Self, trials: Range<usize>| {
-            trials.map(schedule).for_each(|(pair, beta)| on_error(learner.present(pair, beta)));
-        };
-        if self.settings.iterations > 1 {
-            return present(self, 0..count);
-        }
-        let mut retention = 1.0;
-        let is_faded = |&trial: &usize| {
-            retention *= schedule(trial).1;
-            retention < FADED
-        };
-        let first_lasting = (0..count).rev().find(is_faded).unwrap_or(0);
-        if first_lasting > 0 {
-            self.fleetingly(|learner| present(learner, 0..first_lasting));
-        }
-        self.expect(count - first_lasting);
-        let is_long = count - first_lasting > MOST_TERMS;
-        for stretch in stretches(first_lasting..count, MOST_TERMS) {
-            let Some(_cores) = Cores::for_work(if is_long { self.shape.area() * MOST_TERMS / 4 } else { 0 }) else {
-                present(self, stretch);
-                continue;
-            };
-            self.apart(|learner, weights| {
-                rayon::join(|| present(learner, stretch), || weights.iter_mut().for_each(Backlog::fold));
-            });
+        // Keeping the activations of so many pairs up to date costs more than computing a few at a time.
+        loop {
+            let next: Vec<Trial> = trials.by_ref().take((shape.x.count / 4).clamp(16, MOST_TERMS)).collect();
+            if next.is_empty() {
+                return false;
+            }
+            self.track(next.iter().map(|&(lesson, _)| lessons[lesson].pair));
+            next.iter().enumerate().for_each(|(pair, &(_, beta))| on_error(self.present(pair, beta)));
         }
     }
-}
-
-fn stretches(trials: Range<usize>, length: usize) -> impl Iterator<Item = Range<usize>> {
-    trials.clone().step_by(length).map(move |first| first..trials.end.min(first + length))
 }
 
 impl Bhm {
     /// The paper's procedure: `schedule` lists the lesson of each trial, epoch after epoch.
-    pub fn train_epochs(&self, lessons: &[Lesson], schedule: &[u32], one_way: bool) -> Trained {
-        let mut learner = Learner::new(self);
-        let trial = |trial: usize| (schedule[trial] as usize, lessons[schedule[trial] as usize].beta);
+    pub(super) fn train_epochs(&self, lessons: &[Lesson], schedule: &[u32], one_way: bool) -> Trained {
+        let trials = schedule.iter().map(|&lesson| (lesson as usize, lessons[lesson as usize].beta));
         let (mut errors, mut sum, mut count) = (Vec::new(), 0.0, 0);
-        let tracked = learner.run(lessons, schedule.len(), &trial, &mut |error| {
+        let on_error = |error: f32| {
             (sum, count) = (sum + f64::from(error), count + 1);
             if count == lessons.len() {
-                errors.push((sum / count as f64) as f32);
+                errors.push((sum / (count * self.shape.units()) as f64) as f32);
                 (sum, count) = (0.0, 0);
             }
-        });
+        };
+        // Passes after the first start from states that cannot be tracked, so deferring the updates gains little.
+        if self.parameters.iterations > 1 {
+            let next = self.with(self.run_plainly(lessons, trials, on_error), one_way);
+            return Trained { verdicts: vec![None; lessons.len()], errors, ..Trained::to(next) };
+        }
+        let mut learner = Learner::new(self);
+        let tracked = learner.run(lessons, trials, on_error);
         learner.catch_up();
         let verdicts =
-            (0..lessons.len()).map(|pair| if tracked { learner.verdict(pair, one_way) } else { None }).collect();
-        Trained { update: learner.finish(one_way), intact: Vec::new(), verdicts, errors }
+            (0..lessons.len()).map(|pair| tracked.then(|| learner.verdict(pair, one_way)).flatten()).collect();
+        Trained { verdicts, errors, ..learner.finish(one_way) }
+    }
+
+    /// The trials with no shortcut, on plain arrays.
+    fn run_plainly(
+        &self,
+        lessons: &[Lesson],
+        trials: impl Iterator<Item = Trial>,
+        mut on_error: impl FnMut(f32),
+    ) -> Vec<Matrix> {
+        let sides = self.shape.sides();
+        let mut weights: Vec<Array2<f32>> =
+            sides.iter().map(|&side| self.matrix(side).transposed().view().to_owned()).collect();
+        for (lesson, beta) in trials {
+            let pattern = |side| Row::stack(self.shape.side(side).count, [lessons[lesson].pair.side(side)].into_iter());
+            let patterns = [Side::X, Side::Y].map(pattern);
+            let presented = |weights: &Array2<f32>, side: usize| {
+                let state = patterns[side].view().index_axis_move(Axis(0), 0);
+                Presented { state, activation: weights.times(state) }
+            };
+            on_error(present(&self.parameters, &mut weights, presented, beta));
+        }
+        weights.iter().map(|weights| Matrix::from_array(weights.t())).collect()
     }
 }

@@ -1,210 +1,121 @@
 //! The Bidirectional Heteroassociative Memory with a recency parameter (Tremblay, Berberian and
-//! Chartier, "Bidirectional Associative Memory for Short-term Memory Learning"). Equation numbers
-//! are that paper's.
+//! Chartier, "Bidirectional Associative Memory for Short-term Memory Learning"). `equations.rs` has the model, and
+//! the other files decide what is presented to it and when.
 
 mod epochs;
-mod fields;
-mod mirror;
+mod equations;
+mod fast;
+mod plan;
 mod recall;
 mod rehearsal;
+mod relearn;
+mod step;
 mod trial;
 
 use std::sync::OnceLock;
 
-pub use rehearsal::{Course, needs_one_way};
-
+use super::standing::strength;
 use super::{
-    LEAST_STRENGTH, Network, Pair, Recall, Role, Settled, Shape, Side, Standing, Stored, decide, in_blocks,
-    recalls_by_settling, strength,
+    About, IsStored, Network, Pair, Pairs, Plan, Recall, Settled, Shape, Side, Standing, Stored, Task, USUAL_STEPS,
+    Update, Write, as_printed, check_weights, step_work,
 };
-use crate::linalg::{Few, LowRank, Matrix, Products, Row};
+use crate::api::{Dynamics, Model, Rule, Settings, Weights, product};
+use crate::error::{Result, require};
+use crate::linalg::Matrix;
+use crate::tensors::{Reader, Writer};
+use equations::Parameters;
 
-#[derive(Debug, Clone, Copy)]
-pub struct Settings {
-    pub delta: f32,
-    pub eta: f32,
-    /// t: passes through the network before each update.
-    pub iterations: usize,
-    /// Eq. 5 rather than eq. 4.
-    pub symmetric: bool,
-}
+/// The bound on η has a pole at δ = ½. Above this the weights could overflow.
+const LARGEST_ETA: f64 = 1e3;
+/// Presentations of a pair in typical default training.
+const USUAL_PRESENTATIONS: usize = 10;
 
-/// Eq. 3: learning converges for any η below this.
-pub fn eta_bound(delta: f64, shape: Shape) -> f64 {
-    1.0 / (2.0 * (1.0 - 2.0 * delta) * shape.x.count.max(shape.side(Side::Y).count) as f64)
-}
+pub static ABOUT: About = About {
+    title: "BHM",
+    summary: "Learns from its errors. Its items blur, interfere and fade.",
+    rules: &[Rule::Bidirectional, Rule::Symmetric],
+    dynamics: &[Dynamics::Auto, Dynamics::Sign, Dynamics::Cubic],
+    numbers: &[("delta", "0.2"), ("eta", "half its bound"), ("iterations", "1")],
+    learns_by_trials: true,
+    needs_signs: true,
+    ..About::usual(Model::Bhm, build)
+};
 
-/// Eq. 1. The clamp comes first: the cubic alone would turn 3 into −1.
-#[inline(always)]
-fn transmit(activation: f32, delta: f32) -> f32 {
-    let a = activation.clamp(-1.0, 1.0);
-    // (δ + 1)a − δa³, in a form that is exact at ±1.
-    a + delta * a * (1.0 - a * a)
-}
-
-/// A pair to present, with the β of its trial. Its retention is the one that it will end with.
-#[derive(Debug, Clone, Copy)]
-pub struct Lesson<'a> {
-    pub pair: Pair<'a>,
-    pub beta: f64,
-    /// A later lesson has the same x.
-    pub superseded: bool,
-}
-
-pub struct Bhm {
-    settings: Settings,
+struct Bhm {
+    parameters: Parameters,
     shape: Shape,
-    /// W, then V. With y = x the two stay equal, so an auto-associative network keeps only W. Empty while
-    /// they are all zeros.
+    /// Whether the memory's own β is below 1.
+    fades: bool,
+    /// The most pairs that the default training takes on.
+    capacity: usize,
+    /// W, and V unless y is x. Empty while they are all zeros, so that an untrained network takes no room.
     matrices: Vec<Matrix>,
-    /// Zeros to recall from meanwhile.
-    blanks: OnceLock<Vec<Matrix>>,
+    /// Those zeros, if a recall has needed them.
+    zeros: OnceLock<Vec<Matrix>>,
     /// The way back could not be learned, so recall is a single pass.
     one_way: bool,
-    echoes: OnceLock<fields::Echoes>,
-    /// For each matrix, what the last write left for the next. Recall never depends on them.
-    products: Vec<Option<Products>>,
+    item_activations: OnceLock<fast::ItemActivations>,
 }
 
-/// What training or decay does to the weights.
-pub struct Update {
-    /// One for each matrix, if they are smaller than it.
-    pub terms: Option<Vec<LowRank>>,
-    /// The updated network: always there if `terms` is not.
-    pub whole: Option<Box<Bhm>>,
-    pub one_way: bool,
-    pub products: Vec<Option<Products>>,
-}
-
-/// What a course of training found out about each of its pairs.
-pub struct Trained {
-    pub update: Update,
-    /// For each rehearsed pair, whether its activations alone show that it has lost nothing.
-    pub intact: Vec<bool>,
-    /// For each lesson, [`Bhm::has_learned`], where the activations alone settle that.
-    pub verdicts: Vec<Option<bool>>,
-    /// Each epoch's mean squared error.
-    pub errors: Vec<f32>,
-}
-
-impl Update {
-    /// The updated network, built beside the present one.
-    pub fn network(&mut self, before: &Bhm) -> &Bhm {
-        self.whole.get_or_insert_with(|| {
-            let terms = self.terms.iter().flatten().enumerate();
-            let matrices = terms.map(|(leg, terms)| terms.applied_to(before.matrices.get(leg)));
-            Box::new(Bhm::with(before.settings, before.shape, matrices.collect(), self.one_way))
-        })
-    }
-
-    /// Does a long update now, so that applying it never keeps a reader waiting.
-    pub fn prepare(&mut self, before: &Bhm) {
-        const SLOW: usize = 1 << 25;
-        let rank: usize = self
-            .terms
-            .iter()
-            .flatten()
-            .map(|terms| terms.inputs.rows() + 8 * usize::from(terms.scale != 1.0 || terms.inputs.rows() > 0))
-            .sum();
-        if rank * before.shape.area() > SLOW {
-            self.network(before);
-        }
-    }
+fn build(settings: &mut Settings, shape: Shape) -> Result<Box<dyn Network>> {
+    let delta = *settings.delta.get_or_insert(0.2);
+    require((0.0..0.5).contains(&delta), "delta", || {
+        format!("delta is {delta:?}, but must be at least 0 and below 0.5")
+    })?;
+    let bound = equations::eta_bound(delta, shape.x.count, shape.side(Side::Y).count).min(LARGEST_ETA);
+    let eta = *settings.eta.get_or_insert(bound / 2.0);
+    require(eta > 0.0 && eta < bound, "eta", || {
+        format!(
+            "eta is {eta:?}, but must be above 0 and below {bound}, the bound for convergence at this size and delta"
+        )
+    })?;
+    let iterations = *settings.iterations.get_or_insert(1);
+    require((1..=1000).contains(&iterations), "iterations", || {
+        format!("iterations is {iterations}, but must be from 1 to 1000")
+    })?;
+    let symmetric = settings.rule == Some(Rule::Symmetric);
+    require(!symmetric || shape.y.is_none(), "rule", || {
+        "the symmetric rule is auto-associative only: leave out `y`".into()
+    })?;
+    Ok(Box::new(Bhm {
+        parameters: Parameters { delta: delta as f32, eta: eta as f32, iterations, symmetric },
+        shape,
+        fades: settings.beta != Some(1.0),
+        capacity: settings.x.size.unwrap_or(shape.x.count),
+        matrices: Vec::new(),
+        zeros: OnceLock::new(),
+        one_way: false,
+        item_activations: OnceLock::new(),
+    }))
 }
 
 impl Bhm {
-    pub fn new(settings: Settings, shape: Shape) -> Self {
-        Self::with(settings, shape, Vec::new(), false)
-    }
-
-    pub fn with(settings: Settings, shape: Shape, mut matrices: Vec<Matrix>, one_way: bool) -> Self {
+    /// A network with the same settings and other weights.
+    fn with(&self, mut matrices: Vec<Matrix>, one_way: bool) -> Self {
         if matrices.iter().all(Matrix::is_zero) {
             matrices.clear();
         }
-        let (blanks, echoes) = (OnceLock::new(), OnceLock::new());
-        Self { settings, shape, matrices, blanks, one_way, echoes, products: Vec::new() }
+        Self { matrices, one_way, zeros: OnceLock::new(), item_activations: OnceLock::new(), ..*self }
     }
 
-    /// W and V, or nothing if they are all zeros.
-    pub fn matrices(&self) -> &[Matrix] {
-        &self.matrices
-    }
-
-    /// The most that the caches take, with this many items.
-    pub fn cache_bytes(&self, items: usize) -> usize {
-        let outputs: usize = self.shape.legs().map(|(_, outputs)| outputs).sum();
-        let echoes = if self.keeps_echoes(items) { 4 * items * outputs } else { 0 };
-        echoes + self.products.iter().flatten().map(Products::bytes).sum::<usize>()
-    }
-
-    pub fn is_one_way(&self) -> bool {
-        self.one_way
-    }
-
-    /// Whether a direction that is trained ends on grey levels, which fading dims. Signs survive any scaling.
-    pub fn recalls_grey(&self, one_way: bool) -> bool {
-        self.shape.side(Side::Y).role == Role::Grey || (self.shape.has_grey_return() && !one_way)
-    }
-
-    /// The update of trials in which nothing is presented.
-    pub fn decay(&self, factor: f64) -> Update {
-        let nothing =
-            |(inputs, outputs)| LowRank { scale: factor as f32, ..LowRank::with_capacity(0, inputs, outputs) };
-        Update {
-            terms: Some(self.shape.legs().map(nothing).collect()),
-            whole: None,
-            one_way: self.one_way,
-            products: Vec::new(),
-        }
-    }
-
-    pub fn apply(&mut self, update: Update) {
-        match update.whole {
-            Some(whole) => *self = *whole,
-            None => self.add(update.terms.as_deref().unwrap_or_default()),
-        }
-        self.one_way = update.one_way;
-        self.products = update.products;
-        self.echoes.take();
-    }
-
-    fn add(&mut self, terms: &[LowRank]) {
-        if !self.matrices.is_empty() {
-            self.matrices.iter_mut().zip(terms).for_each(|(weights, terms)| terms.apply(weights));
-        } else if terms.iter().any(|terms| terms.inputs.rows() > 0) {
-            self.matrices = terms.iter().map(|terms| terms.applied_to(None)).collect();
-            self.blanks.take();
-        }
-    }
-
-    /// Whether each pair's x recalls its y, with the strength for a match.
-    pub fn has_learned(&self, pairs: &[Pair], is_stored: &(dyn Fn(&Settled) -> bool + Sync)) -> Vec<bool> {
-        let recalled = self.recalls(pairs, is_stored);
-        // Only signs can be right while the weights are faint.
-        if self.shape.side(Side::Y).role != Role::Signs {
-            return recalled;
-        }
-        decide(pairs, recalled.iter().map(|recalled| (!recalled).then_some(false)), |pairs| self.holds(pairs))
-    }
-
-    /// Whether each pair has the strength for a match.
-    fn holds(&self, pairs: &[Pair]) -> Vec<bool> {
-        in_blocks(pairs, self.shape.area(), |pairs| {
-            let activations =
-                Row::stack(self.shape.x.count, pairs.iter().map(|pair| pair.x)).times(self.matrix(Side::X));
-            activations
-                .iter()
-                .zip(pairs)
-                .map(|(activation, pair)| strength(activation, 1.0, &pair.y.to_vec()) > LEAST_STRENGTH)
-                .collect()
-        })
+    /// The inputs and outputs of each matrix.
+    fn sizes(&self) -> impl Iterator<Item = (usize, usize)> {
+        self.shape.sides().iter().map(|&side| (self.shape.side(side).count, self.shape.side(side.other()).count))
     }
 
     /// The matrix that leads away from `side`.
     fn matrix(&self, side: Side) -> &Matrix {
-        let zeros = || self.shape.legs().map(|(inputs, outputs)| Matrix::zeros(inputs, outputs)).collect();
-        let matrices = if self.matrices.is_empty() { self.blanks.get_or_init(zeros) } else { &self.matrices };
+        let zeros = || self.sizes().map(|(inputs, outputs)| Matrix::zeros(inputs, outputs)).collect();
+        let matrices = if self.matrices.is_empty() { self.zeros.get_or_init(zeros) } else { &self.matrices };
         matrices.get(side as usize).unwrap_or(&matrices[0])
+    }
+
+    /// Teaching `pairs`, and checking them and `older` ones.
+    fn teaching_work(&self, pairs: usize, older: usize, epochs: Option<usize>) -> u64 {
+        // Passes after the first cannot be batched, so they run at a quarter of the speed.
+        let (passes, step) = (4 * self.parameters.iterations - 3, step_work(self, 0));
+        let teaching = product([pairs, epochs.unwrap_or(USUAL_PRESENTATIONS), passes, step]);
+        teaching.saturating_add(product([older + pairs + 2, step]))
     }
 }
 
@@ -213,34 +124,67 @@ impl Network for Bhm {
         self.shape
     }
 
-    fn recall(&self, recall: &Recall) -> Few<Settled> {
+    fn bytes(&self) -> usize {
+        self.sizes().map(|(inputs, outputs)| 4 * inputs * outputs).sum()
+    }
+
+    fn cache_bytes(&self, items: usize) -> usize {
+        if self.caches_activations(items) { 4 * items * self.shape.units() } else { 0 }
+    }
+
+    fn pass_work(&self, _: usize) -> usize {
+        self.shape.area()
+    }
+
+    fn work(&self, task: Task, stored: Stored) -> u64 {
+        match task {
+            Task::Strength => step_work(self, 0) as u64,
+            Task::Train { pairs, epochs: None } => self.teaching_work(pairs, stored.live, None),
+            Task::Train { pairs, epochs } => self.teaching_work(pairs, stored.young_after(1.0), epochs),
+            Task::Rebuild => self.teaching_work(stored.live, 0, None),
+            Task::Decay { factor } => match stored.young_after(factor) {
+                young if young == 0 || factor == 1.0 => 0,
+                young if !self.recalls_grey(self.one_way) => self.teaching_work(0, young, None),
+                // Grey levels are checked before and after, and rehearsed in between.
+                young => self.teaching_work(young, 0, None).saturating_add(product([
+                    young,
+                    2 * USUAL_STEPS,
+                    step_work(self, 0),
+                ])),
+            },
+        }
+    }
+
+    fn holding(&self, pairs: Pairs, budget: u64) -> Box<dyn Network> {
+        Box::new(self.relearned(&pairs(), budget))
+    }
+
+    fn plan(&self, write: &Write) -> Result<Plan> {
+        self.plan_write(write)
+    }
+
+    fn save<'a>(&'a self, file: &mut Writer<'a>) {
+        self.save_weights(file);
+    }
+
+    fn load(&self, file: &Reader) -> Result<Update> {
+        self.load_update(file)
+    }
+
+    fn recall(&self, recall: &Recall) -> Vec<Settled> {
         self.settle(recall)
     }
 
     fn strength(&self, stored: &Stored, slot: usize) -> f32 {
-        strength(&self.echo(stored, Side::X, slot), 1.0, &stored.y.row(slot).to_vec())
+        strength(&self.item_activation(stored, Side::X, slot), 1.0, &stored.y.row(slot).to_vec())
     }
 
-    fn weights(&self) -> Option<(Matrix, Option<Matrix>)> {
-        Some((self.matrix(Side::X).clone(), Some(self.matrix(Side::Y).clone())))
+    fn standings(&self, pairs: &[Pair], is_stored: IsStored) -> Vec<Standing> {
+        self.test(pairs, false, is_stored)
     }
 
-    fn recalls(&self, pairs: &[Pair], is_stored: &(dyn Fn(&Settled) -> bool + Sync)) -> Vec<bool> {
-        if self.shape.side(Side::Y).role != Role::Code {
-            return recalls_by_settling(self, Side::X, pairs, is_stored);
-        }
-        self.holds(pairs)
-    }
-
-    fn standings(&self, pairs: &[Pair], is_stored: &(dyn Fn(&Settled) -> bool + Sync)) -> Vec<Standing> {
-        let recalled = self.recalls(pairs, is_stored);
-        let held = if self.shape.side(Side::Y).role == Role::Code { recalled.clone() } else { self.holds(pairs) };
-        let standing = |(recalled, held)| Standing { recalled, held, ..Standing::INTACT };
-        let mut standings: Vec<Standing> = recalled.into_iter().zip(held).map(standing).collect();
-        if self.shape.has_grey_return() {
-            let returns = recalls_by_settling(self, Side::Y, pairs, is_stored);
-            standings.iter_mut().zip(returns).for_each(|(standing, returns)| standing.grey_returns = returns);
-        }
-        standings
+    fn weights(&self) -> Result<Weights> {
+        check_weights(2 * self.pass_work(0))?;
+        Ok(Weights { w: as_printed(self.matrix(Side::X)), v: Some(as_printed(self.matrix(Side::Y))) })
     }
 }

@@ -1,10 +1,11 @@
 //! The BHM's three dynamics.
 
-use super::fields::{Field, Job};
-use super::{Bhm, transmit};
-use crate::linalg::Few;
+use super::Bhm;
+use super::equations::transmit;
+use super::fast::{Sender, Signal};
+use crate::api::Dynamics;
 use crate::models::dynamics::{MOST_STEPS, Run, iterate, sign_or_keep};
-use crate::models::{Cue, Dynamics, Recall, Role, Settled, Side};
+use crate::models::{Recall, Role, Settled, Side, Start};
 
 /// Grey levels drift when iterated for long.
 const GREY_STEPS: usize = 3;
@@ -12,13 +13,13 @@ const GREY_STEPS: usize = 3;
 #[derive(Default)]
 struct Flow<'a> {
     /// Of the cued layer and of the other.
-    fields: [Field<'a>; 2],
+    signals: [Signal<'a>; 2],
     /// Whether the far layer has changed. If not, it would send back what it did before.
     returns: bool,
 }
 
 impl Bhm {
-    pub(super) fn settle(&self, recall: &Recall) -> Few<Settled> {
+    pub(super) fn settle(&self, recall: &Recall) -> Vec<Settled> {
         let dynamics = recall.options.dynamics.unwrap_or(Dynamics::Auto);
         let mut settled = self.run(recall, dynamics == Dynamics::Cubic);
         let all_grey = self.shape.sides().iter().all(|&side| self.shape.side(side).role == Role::Grey);
@@ -30,21 +31,20 @@ impl Bhm {
             .filter(|&cue| !settled[cue].one_way && !(recall.is_stored)(cue, &settled[cue]))
             .collect();
         if !astray.is_empty() {
-            let cues: Vec<Cue> = astray.iter().map(|&cue| recall.cues[cue]).collect();
-            for (cue, cubic) in astray.into_iter().zip(self.run(&Recall { cues: &cues, ..*recall }, true).iter_mut()) {
-                if (recall.is_stored)(cue, cubic) {
-                    std::mem::swap(&mut settled[cue], cubic);
+            let starts: Vec<Start> = astray.iter().map(|&cue| recall.starts[cue]).collect();
+            for (cue, cubic) in astray.into_iter().zip(self.run(&Recall { starts: &starts, ..*recall }, true)) {
+                if (recall.is_stored)(cue, &cubic) {
+                    settled[cue] = cubic;
                 }
             }
         }
         settled
     }
 
-    fn run(&self, recall: &Recall, cubic: bool) -> Few<Settled> {
-        let has_grey = self.shape.sides().iter().any(|&side| self.shape.side(side).role == Role::Grey);
+    fn run(&self, recall: &Recall, cubic: bool) -> Vec<Settled> {
         let usual = match () {
             () if self.one_way => 1,
-            () if has_grey => GREY_STEPS,
+            () if self.shape.has_grey() => GREY_STEPS,
             () => MOST_STEPS,
         };
         let max_steps = recall.options.max_steps.unwrap_or(usual);
@@ -62,15 +62,15 @@ impl Bhm {
         let from: Side = if source == 0 { recall.side } else { recall.side.other() };
         let target = if self.shape.y.is_some() { 1 - source } else { 0 };
         let flows = |run: &&mut Run<Flow>| source == 0 || run.carried.returns;
-        let jobs = runs.iter_mut().filter(flows).map(|run| Job {
+        let senders = runs.iter_mut().filter(flows).map(|run| Sender {
             state: &run.layers[source],
-            field: &mut run.carried.fields[source],
-            nearest: run.cue.nearest,
+            signal: &mut run.carried.signals[source],
+            nearest: run.start.nearest,
         });
-        self.refresh(from, recall.stored.as_ref(), jobs);
-        let delta = self.settings.delta;
+        self.send(from, recall.stored.as_ref(), senders);
+        let delta = self.parameters.delta;
         for run in runs.iter_mut().filter(flows) {
-            let activation = std::mem::take(&mut run.carried.fields[source].activation);
+            let activation = std::mem::take(&mut run.carried.signals[source].activation);
             let changed = if cubic || self.shape.side(from.other()).role == Role::Grey {
                 // A state that has died out is set to zero before it turns denormal, which is slow.
                 run.update(target, &activation, move |activation, _| {
@@ -80,7 +80,7 @@ impl Bhm {
                 run.update(target, &activation, |activation, unit| sign_or_keep(activation, unit, 0.0))
             };
             run.carried.returns = changed || run.steps == 0;
-            run.carried.fields[source].activation = activation;
+            run.carried.signals[source].activation = activation;
         }
     }
 }

@@ -1,10 +1,10 @@
 //! The default training: present until learned, and rehearse what that disturbed.
 
-use std::collections::HashSet;
-
-use super::trial::{FORWARD, Learner};
-use super::{Bhm, Lesson, Trained, Update};
-use crate::models::{Pair, Role, Shape, Side};
+use super::Bhm;
+use super::step::Trained;
+use super::trial::Learner;
+use crate::models::work::OVERHEAD;
+use crate::models::{Lesson, Network, Pair, Role, Side, is_young};
 
 /// The signed activation that every unit must reach. Decay keeps weights from full strength, so
 /// there the sign dynamics and a low margin work best; without it, a high one gives eq. 1 wide basins.
@@ -22,10 +22,8 @@ const MOST_GREY_SWEEPS: usize = 3000;
 const SALVAGE_SWEEPS: usize = 40;
 /// Presentations of a pair that is no longer young when its request ends.
 const PASSING_PRESENTATIONS: usize = 3;
-/// Few new pairs are learned in fewer presentations.
-const FEWEST_PRESENTATIONS: usize = 4;
 
-/// So many pairs are quick to rehearse on any layer.
+/// This many pairs are quick to rehearse, however small the layer.
 const ALWAYS_RESTORED: usize = 64;
 
 /// What one write teaches.
@@ -35,7 +33,7 @@ pub struct Course<'a> {
     pub first_young: usize,
     /// Older pairs to keep alive, oldest first, at the retention that they will end with.
     pub rehearsed: &'a [Pair<'a>],
-    /// Whether those that do not come back at the start are to be won back too.
+    /// Whether older pairs that are already lost are rehearsed too.
     pub revives: bool,
     /// What idle trials multiply the weights by, between the lessons' own trials and the rehearsal.
     pub idle: f64,
@@ -47,19 +45,11 @@ pub struct Course<'a> {
     pub budget: u64,
 }
 
-/// Whether the way back cannot be learned for these pairs: they outnumber y's units, or share a y.
-pub fn needs_one_way<'a>(shape: Shape, young: impl Iterator<Item = Pair<'a>>) -> bool {
-    let Some(y) = shape.y else { return false };
-    let young: Vec<Pair> = young.take(y.count + 1).collect();
-    let mut seen = HashSet::with_capacity(young.len());
-    young.len() > y.count || !young.iter().all(|pair| seen.insert(pair.y.bytes()))
-}
-
-/// A margin that one pair must reach on one leg.
+/// A margin that one pair must reach in one direction.
 #[derive(Clone, Copy)]
 struct Goal {
     pair: usize,
-    leg: usize,
+    from: Side,
     margin: f32,
     /// The margin that it must reach once it has had to be presented.
     restored: f32,
@@ -74,16 +64,13 @@ struct Rehearsal<'a> {
 impl Rehearsal<'_> {
     /// Presents the pairs that fall short until none does. Returns whether that happened.
     fn pursue(&mut self, sweeps: std::ops::Range<usize>) -> bool {
-        let at_first = self.presentations_left;
         for sweep in sweeps {
-            // What has taken long is likely to take as long again.
-            self.learner.expect((at_first - self.presentations_left) as usize);
             self.learner.catch_up();
             let before = self.presentations_left;
             let mut presented = None;
             for goal in &mut self.goals {
-                let Goal { pair, leg, margin, restored } = *goal;
-                if presented == Some(pair) || self.learner.margin(pair, leg) >= margin {
+                let Goal { pair, from, margin, restored } = *goal;
+                if presented == Some(pair) || self.learner.margin(pair, from) >= margin {
                     continue;
                 }
                 if self.presentations_left == 0 {
@@ -95,7 +82,7 @@ impl Rehearsal<'_> {
                     self.learner.present(pair, 1.0);
                     presented = Some(pair);
                 } else {
-                    self.learner.nudge(pair, leg);
+                    self.learner.correct(pair, from);
                 }
             }
             if self.presentations_left == before {
@@ -116,63 +103,78 @@ impl Rehearsal<'_> {
         while !self.pursue(SWEEPS_BY_EQ_4..SWEEPS_BY_EQ_4 + SALVAGE_SWEEPS) && self.presentations_left > 0 {
             let newest = self.goals.last().map(|goal| goal.pair);
             let rank = |goal: &Goal| {
-                (Some(goal.pair) == newest && goal.leg == FORWARD, self.learner.margin(goal.pair, goal.leg))
+                (Some(goal.pair) == newest && goal.from == Side::X, self.learner.margin(goal.pair, goal.from))
             };
             let mut ranked: Vec<((bool, f32), Goal)> =
                 self.goals.iter().map(rank).zip(self.goals.iter().copied()).collect();
             ranked.sort_by(|(a, _), (b, _)| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
             let failing = ranked.iter().filter(|((_, margin), goal)| *margin < goal.margin).count();
             self.goals = ranked.into_iter().skip(giving_up.min(failing.max(1))).map(|(_, goal)| goal).collect();
-            self.goals.sort_by_key(|goal| (goal.pair, goal.leg));
+            self.goals.sort_by_key(|goal| (goal.pair, goal.from as usize));
             giving_up *= 2;
         }
     }
 }
 
 impl Bhm {
-    /// Scales the weights and does nothing else. `watched` are the pairs to report on.
-    pub fn fade(&self, factor: f64, watched: &[Pair]) -> Trained {
-        let mut learner = Learner::new(self);
-        learner.track(watched.iter().copied());
-        learner.decay(factor);
-        let intact = (0..watched.len()).map(|pair| learner.is_intact(pair, self.one_way)).collect();
-        Trained { update: learner.finish(self.one_way), intact, verdicts: Vec::new(), errors: Vec::new() }
-    }
-
-    /// Scales the weights, and then rehearses `pairs`, which go oldest first, until they come back.
-    pub fn restore(&self, factor: f64, pairs: &[Pair], one_way: bool, budget: u64) -> Update {
-        // Weights that serve as many pairs as they have rows have no freedom left, so more would only take long.
-        let most = self.shape.x.count.max(ALWAYS_RESTORED);
-        let course = Course {
-            lessons: &[],
-            first_young: 0,
-            rehearsed: &pairs[pairs.len().saturating_sub(most)..],
-            revives: true,
-            idle: factor,
-            fading: true,
+    /// The default training of `lessons`, beside `older` pairs, which go oldest first.
+    pub(super) fn course<'a>(
+        &self,
+        lessons: &'a [Lesson],
+        older: &'a [Pair],
+        one_way: bool,
+        budget: u64,
+    ) -> Course<'a> {
+        let fading = self.fades || lessons.iter().any(|lesson| lesson.beta < 1.0);
+        // More pairs than that cannot all be learned, so only the newest are pursued.
+        let mut room = self.capacity;
+        let mut is_pursued = |lesson: &&Lesson| {
+            let fits = is_young(lesson.pair.retention) && room > 0;
+            room -= usize::from(fits && !lesson.superseded);
+            fits
+        };
+        let first_young = lessons.len() - lessons.iter().rev().take_while(&mut is_pursued).count();
+        let rehearsed = &older[older.len().saturating_sub(if fading { room.min(self.capacity / 2) } else { room })..];
+        Course {
+            lessons,
+            first_young,
+            rehearsed,
+            revives: false,
+            idle: 1.0,
+            fading,
             one_way,
             relearning: false,
             budget,
-        };
-        self.train(&course).update
+        }
     }
 
-    pub fn train(&self, course: &Course) -> Trained {
+    /// Scales the weights, and then rehearses `pairs`, which go oldest first, until they come back.
+    pub(super) fn restore(&self, factor: f64, pairs: &[Pair], one_way: bool, budget: u64) -> Trained {
+        // Weights that serve as many pairs as they have rows have no freedom left, so more would only take long.
+        let rehearsed = &pairs[pairs.len().saturating_sub(self.shape.x.count.max(ALWAYS_RESTORED))..];
+        self.train(&Course {
+            rehearsed,
+            revives: true,
+            idle: factor,
+            fading: true,
+            ..self.course(&[], &[], one_way, budget)
+        })
+    }
+
+    pub(super) fn train(&self, course: &Course) -> Trained {
         let mut learner = Learner::new(self);
         let (passing, young) = course.lessons.split_at(course.first_young);
         if !passing.is_empty() {
-            let trial = |at: usize| {
-                let lesson = at / PASSING_PRESENTATIONS;
-                (lesson, if at.is_multiple_of(PASSING_PRESENTATIONS) { passing[lesson].beta } else { 1.0 })
+            let trials = |lesson: usize| {
+                (0..PASSING_PRESENTATIONS).map(move |at| (lesson, if at == 0 { passing[lesson].beta } else { 1.0 }))
             };
-            learner.run(passing, passing.len() * PASSING_PRESENTATIONS, &trial, &mut |_| ());
+            learner.run(passing, (0..passing.len()).flat_map(trials), drop);
         }
         let kept = || young.iter().filter(|lesson| !lesson.superseded).map(|lesson| lesson.pair);
         let pairs: Vec<Pair> = course.rehearsed.iter().copied().chain(kept()).collect();
         learner.track(pairs.iter().copied());
-        let goals = self.goals(&mut learner, course, &pairs);
+        let goals = self.goals(&learner, course, &pairs);
 
-        learner.expect(FEWEST_PRESENTATIONS * young.len());
         let mut next = course.rehearsed.len();
         for lesson in young {
             if lesson.superseded {
@@ -183,9 +185,10 @@ impl Bhm {
             }
         }
         learner.decay(course.idle);
-        let has_grey = learner.legs().any(|leg| learner.role(leg) == Role::Grey);
+        let has_grey = self.shape.has_grey();
         let units = self.shape.x.count + self.shape.side(Side::Y).count;
-        let work_each = (2 * self.shape.area() * self.settings.iterations + 2 * pairs.len() * units + 2000) as u64;
+        let work_each =
+            (2 * self.pass_work(0) * self.parameters.iterations + 2 * pairs.len() * units + OVERHEAD) as u64;
         // A share of the budget is kept for salvage.
         let mut rehearsal = Rehearsal { learner, goals, presentations_left: course.budget / work_each * 3 / 4 };
         if !rehearsal.pursue(0..if has_grey { MOST_GREY_SWEEPS } else { MOST_SWEEPS }) {
@@ -195,13 +198,13 @@ impl Bhm {
 
         let mut learner = rehearsal.learner;
         learner.catch_up();
-        let spoiled_by_return = |pair| learner.margin(pair, FORWARD) > 0.0 && learner.margin(pair, 1) <= 0.0;
+        let spoiled_by_return = |pair| learner.margin(pair, Side::X) > 0.0 && learner.margin(pair, Side::Y) <= 0.0;
         let one_way = course.one_way || (self.has_return_trip() && (0..pairs.len()).any(spoiled_by_return));
         let intact = (0..course.rehearsed.len()).map(|pair| learner.is_intact(pair, one_way)).collect();
         let mut tracked = (course.rehearsed.len()..pairs.len()).map(|pair| learner.verdict(pair, one_way));
         let mut verdicts = vec![None; passing.len()];
         verdicts.extend(young.iter().map(|lesson| if lesson.superseded { None } else { tracked.next().flatten() }));
-        Trained { update: learner.finish(one_way), intact, verdicts, errors: Vec::new() }
+        Trained { intact, verdicts, ..learner.finish(one_way) }
     }
 
     /// Whether any recall uses V.
@@ -209,18 +212,18 @@ impl Bhm {
         self.shape.y.is_some_and(|y| y.role != Role::Code || self.shape.x.role != Role::Code)
     }
 
-    fn goals(&self, learner: &mut Learner, course: &Course, pairs: &[Pair]) -> Vec<Goal> {
-        let legs = if course.one_way || !self.has_return_trip() { FORWARD..FORWARD + 1 } else { learner.legs() };
+    fn goals(&self, learner: &Learner, course: &Course, pairs: &[Pair]) -> Vec<Goal> {
+        let sides = if course.one_way || !self.has_return_trip() { &[Side::X] } else { self.shape.sides() };
         let units = self.shape.x.count.min(self.shape.side(Side::Y).count);
         let is_roomy = units >= 128 && 4 * pairs.len() <= units;
-        let mut goals = Vec::with_capacity(pairs.len() * legs.len());
+        let mut goals = Vec::with_capacity(pairs.len() * sides.len());
         for (pair, retention) in pairs.iter().map(|pair| pair.retention as f32).enumerate() {
             let is_old = pair < course.rehearsed.len();
-            for leg in legs.clone() {
-                let role = learner.role(leg);
-                // A pair that was already lost is not this write's to save. Grey levels are, as fading alone dims them.
-                let may_be_new = course.revives || role == Role::Grey || (leg != FORWARD && self.one_way);
-                if is_old && !may_be_new && learner.margin(pair, leg) <= 0.0 {
+            for &from in sides {
+                let role = self.shape.side(from.other()).role;
+                // A pair that was lost before this write is left alone. Grey levels are restored, since fading dims them.
+                let is_wanted = course.revives || role == Role::Grey || (from != Side::X && self.one_way);
+                if is_old && !is_wanted && learner.margin(pair, from) <= 0.0 {
                     continue;
                 }
                 let margin = match role {
@@ -236,7 +239,7 @@ impl Bhm {
                 let may_sag = is_roomy && is_old && role == Role::Signs && !course.fading;
                 goals.push(Goal {
                     pair,
-                    leg,
+                    from,
                     margin: if may_sag { SAGGING_MARGIN * retention } else { margin },
                     restored: margin,
                 });

@@ -9,7 +9,9 @@ use rmcp::schemars::{self, JsonSchema};
 use serde::{Deserialize, Serialize};
 use serde_json::{Number, Value};
 
-use crate::layers::parse::Whole;
+use crate::api::{Kind, Whole};
+use crate::error::quoted;
+use crate::models::listed;
 
 /// The memory that a call uses unless it names one. The first `remember` creates it.
 pub const DEFAULT_MEMORY: &str = "default";
@@ -71,15 +73,41 @@ fn pair_side(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
     ]})
 }
 
-#[derive(Clone, Copy, Default, Deserialize, Serialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-#[schemars(inline)]
-pub enum Kind {
-    #[default]
-    Text,
-    Record,
-    Embedding,
-    None,
+/// The kind of a cue or a value. `None` is "none". Patterns would only fill an agent's context, so they are not offered.
+#[derive(Clone, Copy, Deserialize, Serialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct SideKind(pub Option<Kind>);
+
+impl SideKind {
+    fn all() -> impl Iterator<Item = Self> {
+        Kind::all().filter(|about| !about.kind.is_pattern()).map(|about| Some(about.kind)).chain([None]).map(Self)
+    }
+}
+
+impl Default for SideKind {
+    fn default() -> Self {
+        Self(Some(Kind::Text))
+    }
+}
+
+impl From<SideKind> for String {
+    fn from(kind: SideKind) -> Self {
+        kind.0.map_or("none".into(), |kind| kind.to_string())
+    }
+}
+
+impl TryFrom<String> for SideKind {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        let unknown =
+            || format!("the kind is {}, but must be {}", quoted(&name), listed(Self::all().map(String::from), "or"));
+        Self::all().find(|&kind| String::from(kind) == name).ok_or_else(unknown)
+    }
+}
+
+fn side_kind(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+    schemars::json_schema!({"type": "string", "enum": SideKind::all().collect::<Vec<_>>()})
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -89,10 +117,12 @@ pub struct Create {
     pub memory: String,
     /// What a cue is: text, a record (a flat object of slots) or an embedding (an array of floats).
     #[serde(default)]
-    pub cue_kind: Kind,
+    #[schemars(schema_with = "side_kind")]
+    pub cue_kind: SideKind,
     /// What a value is. With none, the memory holds cues alone and completes partial ones.
     #[serde(default)]
-    pub value_kind: Kind,
+    #[schemars(schema_with = "side_kind")]
+    pub value_kind: SideKind,
     /// The length of an embedding.
     #[schemars(with = "Option<u32>")]
     pub dimensions: Option<Number>,

@@ -5,9 +5,9 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::arguments::{
-    Create, DEFAULT_HALF_LIFE, DEFAULT_LIMIT, DEFAULT_MEMORY, Forget, Kind, List, Recall, Remember,
+    Create, DEFAULT_HALF_LIFE, DEFAULT_LIMIT, DEFAULT_MEMORY, Forget, List, Recall, Remember, SideKind,
 };
-use crate::layers::parse::Whole;
+use crate::api::Whole;
 use crate::memory::{Memory, MemoryInfo, TrainRequest, from_json};
 use crate::registry::{self, Created};
 use crate::server::extract::Page;
@@ -29,10 +29,10 @@ pub async fn call(app: &App, tool: &str, arguments: JsonObject) -> Answer {
 }
 
 async fn create(app: &App, arguments: Create) -> Answer {
-    let layer = |kind, exact: bool| match kind {
-        Kind::None => Value::Null,
-        Kind::Embedding => without_nulls(json!({"kind": kind, "size": arguments.dimensions, "exact": exact})),
-        Kind::Text | Kind::Record => json!({"kind": kind, "exact": exact}),
+    let needs_size = |SideKind(kind)| kind.is_some_and(|kind| kind.about().default_size.is_none());
+    let layer = |kind: SideKind, exact: bool| {
+        let size = arguments.dimensions.as_ref().filter(|_| needs_size(kind));
+        kind.0.map(|kind| without_nulls(json!({"kind": kind, "size": size, "exact": exact})))
     };
     let (model, half_life) = match (arguments.permanent, arguments.half_life) {
         (true, Some(_)) => return Err(invalid("a permanent memory has no half_life")),
@@ -40,8 +40,7 @@ async fn create(app: &App, arguments: Create) -> Answer {
         (true, None) => ("modern", None),
         (false, half_life) => ("bhm", half_life.or(Some(DEFAULT_HALF_LIFE))),
     };
-    let has_embedding = [arguments.cue_kind, arguments.value_kind].iter().any(|kind| matches!(kind, Kind::Embedding));
-    if has_embedding != arguments.dimensions.is_some() {
+    if (needs_size(arguments.cue_kind) || needs_size(arguments.value_kind)) != arguments.dimensions.is_some() {
         return Err(invalid("give dimensions for embeddings, and only for them"));
     }
     let settings = parse(json!({

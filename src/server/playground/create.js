@@ -1,62 +1,15 @@
 // The form for a new memory.
 
 import { memoryPath, Problem, request } from "./api.js";
+import { KINDS, MODELS } from "./choices.js";
 import { requestLog } from "./curl.js";
 import { box, fill, html } from "./dom.js";
 import { checkbox, field, moreOptions, numberIn, select, selectOf, textInput } from "./fields.js";
 import { attempt, form, submitButton } from "./forms.js";
 import { openMemory } from "./navigation.js";
+import { isPattern } from "./patterns.js";
 
 /** @import {Info, Side} from "./types.js" */
-
-/** @type {Record<string, string>} */
-const KINDS = {
-  bipolar: "Grid of −1 and 1",
-  binary: "Grid of 0 and 1",
-  real: "Grid of grey levels",
-  text: "Text",
-  record: "Record",
-  embedding: "Embedding",
-};
-
-/**
- * What each model takes. `numbers` gives the default of each numeric setting.
- * @type {Record<string, {title: string, about: string, kinds: string[], rules?: string[], numbers: Record<string, string>}>}
- */
-const MODELS = {
-  bhm: {
-    title: "BHM",
-    about: "Learns from its errors. Its items blur, interfere and fade.",
-    kinds: Object.keys(KINDS),
-    rules: ["bidirectional", "symmetric"],
-    numbers: { delta: "0.2", eta: "half its bound", iterations: "1" },
-  },
-  hopfield: {
-    title: "Hopfield",
-    about: "One layer that rolls down an energy landscape.",
-    kinds: ["bipolar", "binary"],
-    rules: ["hebb", "storkey", "projection", "covariance"],
-    numbers: { sparsity: "covariance only", bias: "default" },
-  },
-  kosko: {
-    title: "Kosko",
-    about: "The classic two-way memory. Holds few pairs.",
-    kinds: ["bipolar", "binary"],
-    numbers: {},
-  },
-  willshaw: {
-    title: "Willshaw",
-    about: "On-off weights for sparse patterns. Never fades.",
-    kinds: ["binary"],
-    numbers: {},
-  },
-  modern: {
-    title: "Modern",
-    about: "Softmax over the stored pairs. The most accurate.",
-    kinds: Object.keys(KINDS),
-    numbers: { sharpness: "10000" },
-  },
-};
 
 /** @param {Side} side */
 function layerFields(side) {
@@ -66,11 +19,12 @@ function layerFields(side) {
   let wasGrid = false;
 
   function fitSize() {
-    const isGrid = KINDS[kind.value]?.startsWith("Grid") ?? false;
+    const about = KINDS[kind.value];
+    const isGrid = kind.value !== "" && isPattern(about);
     if (isGrid !== wasGrid) size.value = isGrid ? "7 × 7" : "";
-    size.placeholder = isGrid ? "rows × columns" : kind.value === "embedding" ? "dimensions" : "512";
+    size.placeholder = isGrid ? "rows × columns" : String(about?.default_size ?? "dimensions");
     sizeField.hidden = kind.value === "";
-    exact.element.hidden = !["text", "record"].includes(kind.value);
+    exact.element.hidden = !["text", "slots"].includes(about?.takes);
     wasGrid = isGrid;
   }
   kind.addEventListener("change", fitSize);
@@ -79,7 +33,7 @@ function layerFields(side) {
     element: box("fields", field(`Layer ${side}`, kind, `/${side}/kind`), sizeField, exact.element),
     /** @param {string[]} kinds */
     offer(kinds) {
-      const labels = Object.fromEntries(kinds.map((name) => [name, KINDS[name]]));
+      const labels = Object.fromEntries(kinds.map((name) => [name, KINDS[name].title]));
       if (side === "y") labels[""] = "None: x recalls itself";
       const chosen = kind.length > 1 && kind.value in labels ? kind.value : Object.keys(labels)[0];
       fill(kind, ...select(labels).options).value = chosen;
@@ -104,16 +58,13 @@ export function createView() {
 
   /** @param {string} model */
   function choose(model) {
-    const { kinds, rules, numbers } = MODELS[model];
-    x.offer(kinds);
-    y.offer(model === "hopfield" ? [] : kinds);
-    const rule = rules && selectOf(rules);
-    const inputs = Object.entries({ ...numbers, threshold: "judged from the items", ttl_seconds: "keep for ever" }).map(
-      ([setting, usual]) => ({
-        setting,
-        input: textInput(usual),
-      }),
-    );
+    const { kinds, takes_y, rules, numbers } = MODELS[model];
+    const taken = kinds ?? Object.keys(KINDS);
+    x.offer(taken);
+    y.offer(takes_y ? taken : []);
+    const rule = rules.length > 0 ? selectOf(rules) : undefined;
+    const settings = [...numbers, ["threshold", "judged from the items"], ["ttl_seconds", "keep for ever"]];
+    const inputs = settings.map(([setting, usual]) => ({ setting, input: textInput(usual) }));
     const fields = inputs.map(({ setting, input }) => field(setting, input, `/${setting}`));
     fill(extras, moreOptions("More settings", rule && field("rule", rule, "/rule"), ...fields));
     extraSettings = () => ({
@@ -123,8 +74,8 @@ export function createView() {
     });
   }
 
-  const models = Object.entries(MODELS).map(([model, { title, about }]) => {
-    const radio = html("input", { type: "radio", name: "model", value: model, checked: model === "bhm" });
+  const models = Object.values(MODELS).map(({ model, title, summary: about }, at) => {
+    const radio = html("input", { type: "radio", name: "model", value: model, checked: at === 0 });
     radio.addEventListener("change", () => choose(model));
     return html("label", { class: "choice" }, radio, html("strong", {}, title), html("span", { class: "note" }, about));
   });
@@ -152,6 +103,6 @@ export function createView() {
     box("outcome"),
     box("actions", submitButton("Create"), html("a", { class: "button", href: "#/" }, "Cancel")),
   );
-  choose("bhm");
+  choose(Object.keys(MODELS)[0]);
   return box("stack narrow", html("h1", {}, "New memory"), box("card", element), requestLog);
 }

@@ -1,5 +1,6 @@
 // The cue for one side. A pattern can be damaged on its way to the memory.
 
+import { takes } from "./choices.js";
 import { box, button, counted, fill } from "./dom.js";
 import { editorFor } from "./editors.js";
 import { field, selectOf, slider } from "./fields.js";
@@ -18,8 +19,8 @@ import { BLANK_PARTS, damaged, isPattern, toUnits, toValue } from "./patterns.js
 
 const HINTS = {
   text: "Typos and letter case are forgiven.",
-  record: "Leave a value empty to ask for it.",
-  embedding: "Compared by angle.",
+  slots: "Leave a value empty to ask for it.",
+  vector: "Compared by angle.",
 };
 
 /**
@@ -32,7 +33,7 @@ const HINTS = {
 export function cueFor(layer, side, percent) {
   const editor = editorFor(layer, `/${side}`);
   if (!isPattern(layer)) {
-    const stage = field(`Cue ${side}`, editor.element, `/${side}`, HINTS[/** @type {keyof HINTS} */ (layer.kind)]);
+    const stage = field(`Cue ${side}`, editor.element, `/${side}`, HINTS[/** @type {keyof HINTS} */ (takes(layer))]);
     return { stages: [stage], set: editor.set, read: () => ({ value: editor.get() }) };
   }
 

@@ -1,6 +1,7 @@
 // The control for a value of each kind of layer.
 
 import { Problem } from "./api.js";
+import { takes } from "./choices.js";
 import { box, button, fill, html } from "./dom.js";
 import { numberIn, textInput } from "./fields.js";
 import { gridEditor } from "./grid-editor.js";
@@ -15,8 +16,8 @@ import { isPattern } from "./patterns.js";
  */
 export function editorFor(layer, pointer) {
   if (isPattern(layer)) return gridEditor(layer);
-  if (layer.kind === "record") return recordEditor(pointer);
-  return layer.kind === "text" ? textEditor() : embeddingEditor(layer);
+  if (takes(layer) === "slots") return recordEditor(pointer);
+  return takes(layer) === "text" ? textEditor() : embeddingEditor(layer);
 }
 
 /** @returns {Editor} */

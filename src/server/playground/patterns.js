@@ -1,10 +1,12 @@
 // Patterns as flat lists of units: reading and writing the API's notations, and damaging them.
 
+import { KINDS, takes } from "./choices.js";
+
 /** @import {Layer, Units} from "./types.js" */
 
-/** @param {Layer} layer */
+/** @param {{kind: string}} layer */
 export function isPattern(layer) {
-  return layer.kind === "bipolar" || layer.kind === "binary" || layer.kind === "real";
+  return ["two_values", "levels"].includes(takes(layer));
 }
 
 /**
@@ -13,7 +15,7 @@ export function isPattern(layer) {
  * @returns {[number, number]}
  */
 export function levels(layer) {
-  return layer.range ?? [layer.kind === "binary" ? 0 : -1, 1];
+  return layer.range ?? KINDS[layer.kind].range;
 }
 
 /**
@@ -52,7 +54,7 @@ export function toUnits(layer, value) {
  * @param {Units} units
  */
 export function toValue(layer, units) {
-  if (layer.kind === "real" || layer.shape?.length !== 2) return units;
+  if (takes(layer) === "levels" || layer.shape?.length !== 2) return units;
   const { rows, columns } = gridOf(layer);
   const text = units.map((unit) => (unit === null ? "?" : unit > 0 ? "#" : ".")).join("");
   return Array.from({ length: rows }, (_, row) => text.slice(row * columns, (row + 1) * columns));

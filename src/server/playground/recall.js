@@ -2,6 +2,7 @@
 
 import { candidateTable, verdict } from "./answer.js";
 import { request } from "./api.js";
+import { MODELS } from "./choices.js";
 import { cueFor } from "./cue.js";
 import { box, fill, note } from "./dom.js";
 import { checkbox, field, moreOptions, numberIn, segmented, selectOf, textInput } from "./fields.js";
@@ -12,8 +13,6 @@ import { tracePlayer } from "./trace.js";
 /** @import {Memory} from "./memory.js" */
 /** @import {Recalled, Sides} from "./types.js" */
 
-/** @type {Record<string, string[] | undefined>} */
-const DYNAMICS = { bhm: ["auto", "sign", "cubic"], hopfield: ["async", "sync"] };
 /** A trace holds every unit at every step. */
 const MOST_TRACED_UNITS = 2048;
 const CANDIDATES = 5;
@@ -21,8 +20,8 @@ const CANDIDATES = 5;
 /** @param {Memory} memory */
 function recallOptions({ info, units }) {
   const hasState = [info.x, info.y].some((layer) => layer && isPattern(layer));
-  const choices = DYNAMICS[info.model];
-  const dynamics = hasState && choices ? selectOf(choices) : undefined;
+  const choices = MODELS[info.model].dynamics;
+  const dynamics = hasState && choices.length > 0 ? selectOf(choices) : undefined;
   const [threshold, steps] = [textInput("default"), textInput("default")];
   const clamp = checkbox("Hold known units", false);
   const trace = checkbox("Trace the steps", hasState && units <= MOST_TRACED_UNITS);

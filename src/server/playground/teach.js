@@ -1,6 +1,7 @@
 // The Teach tab.
 
 import { Problem } from "./api.js";
+import { MODELS, takes } from "./choices.js";
 import { box, button, fill, html, note } from "./dom.js";
 import { editorFor } from "./editors.js";
 import { field, moreOptions, numberIn, textInput } from "./fields.js";
@@ -48,7 +49,7 @@ export function teachPanel(memory, newest, onTaught) {
     const layer = memory.info[side];
     if (!layer) return [];
     const editor = editorFor(layer, `/pairs/0/${side}`);
-    if (layer.kind === "record" && newest) editor.set(newest[side]);
+    if (takes(layer) === "slots" && newest) editor.set(newest[side]);
     return [
       {
         side,
@@ -111,7 +112,7 @@ export function teachPanel(memory, newest, onTaught) {
     moreOptions(
       "Options",
       field("β of this trial", beta, "/beta", "Fades what was stored before, not this pair."),
-      model === "bhm" && field("Epochs", epochs, "/epochs", "A fixed number of presentations, each a trial."),
+      MODELS[model].learns_by_trials && field("Epochs", epochs, "/epochs", "A fixed number of presentations, each a trial."),
     ),
   );
   clear();

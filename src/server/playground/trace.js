@@ -1,6 +1,7 @@
 // What was recalled, and a player that steps through how the network got there.
 
 import { lineChart } from "./chart.js";
+import { MODELS } from "./choices.js";
 import { box, button, fill, rounded } from "./dom.js";
 import { field, slider } from "./fields.js";
 import { drawGrid } from "./grid.js";
@@ -117,7 +118,7 @@ export function tracePlayer(info) {
      * @param {Side} cued
      */
     stages(cued) {
-      const isMended = !info.y || (isPattern(info[cued] ?? info.x) && info.model !== "willshaw");
+      const isMended = !info.y || (isPattern(info[cued] ?? info.x) && MODELS[info.model].mends_cue);
       const shown = views.filter(({ side }) => side !== cued || isMended);
       const stages = (cued === "x" ? shown : shown.reverse()).map(({ stage }) => stage);
       for (const stage of stages) stage.classList.toggle("leads", stage === stages[0]);

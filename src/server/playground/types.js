@@ -4,7 +4,7 @@
 
 /**
  * @typedef {object} Layer
- * @property {"bipolar" | "binary" | "real" | "text" | "record" | "embedding"} kind
+ * @property {string} kind
  * @property {number} size
  * @property {number[]} [shape]
  * @property {[number, number]} [range]
@@ -13,7 +13,7 @@
 /**
  * @typedef {object} Info
  * @property {string} name
- * @property {"bhm" | "hopfield" | "kosko" | "willshaw" | "modern"} model
+ * @property {string} model
  * @property {Layer} x
  * @property {Layer} [y]
  * @property {number} revision

@@ -1,5 +1,6 @@
 // Shows items, and shares as bars.
 
+import { takes } from "./choices.js";
 import { box, html, note, rounded, shortened } from "./dom.js";
 import { drawGrid } from "./grid.js";
 import { asTyped } from "./json.js";
@@ -18,7 +19,7 @@ const PREVIEW_CHARACTERS = 200;
  */
 export function asWords(layer, value, between = " · ") {
   if (Array.isArray(value)) return `[${value.slice(0, 4).map(rounded).join(", ")}${value.length > 4 ? ", …" : ""}]`;
-  if (layer.kind !== "record") return String(value);
+  if (takes(layer) !== "slots") return String(value);
   return Object.entries(Object(value))
     .map(([name, slot]) => `${name}: ${asTyped(slot)}`)
     .join(between);

@@ -1,6 +1,7 @@
 // The Weights tab: each matrix as a heat map.
 
 import { request } from "./api.js";
+import { MODELS } from "./choices.js";
 import { box, counted, fill, html, note, rounded } from "./dom.js";
 import { following } from "./forms.js";
 
@@ -74,8 +75,8 @@ function heatMap(title, matrix) {
 export function weightsPanel(memory) {
   const { model, x, y } = memory.info;
   const count = x.size * (y ?? x).size;
-  if (model === "modern") {
-    return { element: box("empty", note("A modern memory has no weights: it recalls straight from its items.")) };
+  if (!MODELS[model].has_weights) {
+    return { element: box("empty", note(`A ${model} memory has no weights: it recalls straight from its items.`)) };
   }
   if (count > MOST_WEIGHTS) {
     const advice = `A matrix of ${counted(count, "weight")} is too large to draw here. A snapshot holds them all:`;

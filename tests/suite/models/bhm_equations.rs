@@ -10,8 +10,8 @@ use crate::support::Server;
 async fn weights_and_errors_are_those_of_the_literal_equations() {
     let server = Server::start().await;
     let mut random = Random::new(1);
-    // x, y, pairs, epochs, t, symmetric, δ, grey. The sizes reach the tracked, stretched, mirrored and
-    // threaded paths, and a β of 0.6 the one that leaves out faded updates.
+    // x, y, pairs, epochs, t, symmetric, δ, grey. The sizes reach the tracked, untracked and threaded
+    // paths, and a β of 0.6 makes the deferred updates apply their scale early.
     let cases = [
         (49, Some(49), 5, 15, 1, false, 0.2, false),
         (37, Some(11), 7, 9, 2, false, 0.2, false),

@@ -172,3 +172,13 @@ async fn extreme_settings_and_cues_never_give_a_number_that_is_not_finite() {
         );
     }
 }
+
+#[test]
+fn cells_print_as_they_do_one_by_one() {
+    use recency::memory::{Cells, Value, to_json};
+    let all: Vec<i8> = (i8::MIN..=i8::MAX).collect();
+    for (cells, width) in [(&all[..], None), (&all[..], Some(128)), (&all[..65], Some(5)), (&[], None)] {
+        let value = Value::Array { cells: Cells::Small(cells.to_vec()), width };
+        assert_eq!(to_json(&value), serde_json::to_vec(&value).unwrap());
+    }
+}

@@ -12,7 +12,8 @@ use image::metadata::Orientation;
 use super::threshold::Split;
 use super::{Entry, Fields, Input, Origin, Place, Purpose, Reader};
 use crate::cli::picture::{Picture, shape};
-use crate::memory::{Kind, LayerSettings, Value};
+use crate::layers::Takes;
+use crate::memory::{LayerSettings, Value};
 use cells::{Cell, Transparency};
 
 /// Proportions that differ by less than this are not worth a word.
@@ -38,7 +39,7 @@ pub fn read(bytes: &[u8], format: ImageFormat, file: &Place, reader: &Reader) ->
 
     if let Some(cut) = reader.cut {
         let mut levels = cells::brightness(&image, grid);
-        if layer.kind != Kind::Real {
+        if layer.kind.takes() != Takes::Levels {
             levels.iter_mut().for_each(|level| *level = f64::from(*level < cut));
             if levels.iter().all(|&level| level == levels[0]) {
                 input.notes.add(file, "read as blank, because all of it is on one side of --cut");
@@ -54,7 +55,7 @@ pub fn read(bytes: &[u8], format: ImageFormat, file: &Place, reader: &Reader) ->
     let opaque = opaque.filter(|cells| cells.iter().any(|cell| !cell.is_known()));
     let find_ink = |cells: &[Cell]| ink::find(cells, columns, pixels[0] * pixels[1] / (rows * columns));
     let ink = find_ink(&on_white);
-    if ink.is_none() && layer.kind != Kind::Real {
+    if ink.is_none() && layer.kind.takes() != Takes::Levels {
         if opaque.as_ref().is_some_and(|cells| cells.iter().any(|cell| cell.lightest > 0.5)) {
             return Err(
                 "the drawing is too pale to show on white: draw dark on transparent, or add a background".into()
@@ -120,7 +121,7 @@ fn describe_fit([height, width]: [usize; 2], [rows, columns]: [usize; 2]) -> Str
 fn to_value(cells: &[Cell], dark: Option<Vec<bool>>, columns: usize, layer: &LayerSettings) -> Value {
     let is_dark_overall = cells.iter().map(|cell| cell.mean).sum::<f64>() < cells.len() as f64 / 2.0;
     let level = |(index, cell): (usize, &Cell)| match &dark {
-        _ if layer.kind == Kind::Real || !cell.is_known() => cell.mean,
+        _ if layer.kind.takes() == Takes::Levels || !cell.is_known() => cell.mean,
         Some(dark) => f64::from(dark[index]),
         None => f64::from(is_dark_overall),
     };

@@ -4,7 +4,6 @@ use super::numbers::{misfit, number};
 use super::rows::Row;
 use crate::cli::input::{Purpose, Reader, Side, quoted};
 use crate::cli::output::count;
-use crate::memory::Kind;
 
 const LABEL_NAMES: [&str; 7] = ["label", "class", "target", "digit", "letter", "category", "word"];
 const ID_NAMES: [&str; 2] = ["id", "name"];
@@ -26,8 +25,8 @@ impl Columns {
         let (id, index) = (named(&ID_NAMES), named(&INDEX_NAMES).filter(|&column| column == 0));
         let mut units: Vec<usize> = (0..width).filter(|&column| ![id, index].contains(&Some(column))).collect();
         let size = reader.layer.size.unwrap_or_default();
-        let has_numbers = |kind: Kind| kind.is_pattern() || kind == Kind::Embedding;
-        let y_layer = reader.settings.y.as_ref().filter(|y| has_numbers(y.kind) && has_numbers(reader.settings.x.kind));
+        let y_layer =
+            reader.settings.y.as_ref().filter(|y| y.kind.has_numbers() && reader.settings.x.kind.has_numbers());
         let pair_size = y_layer.and_then(|y| Some(reader.settings.x.size? + y.size?));
         let fits = |units: usize| units == size || Some(units) == pair_size;
 

@@ -7,7 +7,7 @@ use crate::cli::input::grid::CHARACTERS;
 use crate::cli::input::{Place, Reader, quoted};
 use crate::cli::layer::describe;
 use crate::cli::picture::is_two_valued;
-use crate::memory::Kind;
+use crate::layers::Takes;
 
 #[derive(Default)]
 pub struct Table {
@@ -87,6 +87,6 @@ fn is_header(row: &Row, reader: &Reader) -> bool {
     let numbers: Vec<f64> = known_numbers(row).collect();
     let counts_from = |first: u32| numbers.iter().zip(first..).all(|(&number, count)| number == f64::from(count));
     // On a `real` layer, the first row of a grid may well be a ramp.
-    let may_be_ramp = reader.layer.kind == Kind::Real && Some(row.width()) < reader.layer.size;
+    let may_be_ramp = reader.layer.kind.takes() == Takes::Levels && Some(row.width()) < reader.layer.size;
     words(row) > numbers.len() || (numbers.len() >= 3 && (counts_from(0) || counts_from(1)) && !may_be_ramp)
 }

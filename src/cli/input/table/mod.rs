@@ -17,7 +17,8 @@ use serde_json::json;
 use super::{Fields, Input, Place, Reader, Side, grid};
 use crate::cli::failure::Failure;
 use crate::cli::picture::shape;
-use crate::memory::{Kind, LayerSettings};
+use crate::layers::Takes;
+use crate::memory::LayerSettings;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Tables")]
@@ -42,9 +43,9 @@ impl TableOptions {
 pub fn read(text: &str, path: &Path, file: &Place, reader: &Reader) -> Result<Input, Failure> {
     let text: Cow<str> =
         if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n").into() } else { text.into() };
-    match reader.layer.kind {
-        Kind::Text => words::read(&text, path, file, reader),
-        Kind::Record => {
+    match reader.layer.kind.takes() {
+        Takes::Text => words::read(&text, path, file, reader),
+        Takes::Slots => {
             Err(Failure::at(file, r#"this is not JSON, which a record layer needs: {"x": {"slot": "value"}}"#))
         }
         _ if marks::is_marked(&text, reader) => marks::read(&text, file, reader),
@@ -69,7 +70,7 @@ pub fn rows_per_grid(rows: usize, width: usize, layer: &LayerSettings) -> Option
 }
 
 pub fn label_is_y(reader: &Reader) -> bool {
-    reader.side == Side::X && reader.settings.y.as_ref().is_some_and(|layer| layer.kind == Kind::Text)
+    reader.side == Side::X && reader.settings.y.as_ref().is_some_and(|layer| layer.kind.takes() == Takes::Text)
 }
 
 /// Many patterns share a label, so it cannot be their id.

@@ -10,7 +10,7 @@ use crate::cli::input::{Input, Origin, Place, Reader, Side, quoted};
 use crate::cli::layer::describe;
 use crate::cli::output::count;
 use crate::cli::picture::shape;
-use crate::memory::Kind;
+use crate::layers::Takes;
 
 const UNKNOWN: [&str; 7] = ["", "?", "nan", "na", "n/a", "null", "none"];
 
@@ -137,7 +137,7 @@ fn read_grids(table: &Table, width: usize, file: &Place, reader: &Reader) -> Res
 /// Whether the table is one line of several patterns back to back, and neither a pair nor a pattern with its label.
 fn is_run_of_patterns(table: &Table, width: usize, reader: &Reader) -> bool {
     let size = reader.layer.size.unwrap_or_default();
-    let y_size = reader.settings.y.as_ref().filter(|y| y.kind != Kind::Text).and_then(|y| y.size);
+    let y_size = reader.settings.y.as_ref().filter(|y| y.kind.takes() != Takes::Text).and_then(|y| y.size);
     let is_pair = reader.settings.x.size.zip(y_size).is_some_and(|(x, y)| x + y == width);
     let is_one_line = table.rows.len() == 1 && table.header.is_none() && reader.table.label.is_none();
     is_one_line && reader.layer.kind.is_pattern() && width > size + 1 && width.is_multiple_of(size) && !is_pair

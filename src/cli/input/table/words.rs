@@ -6,7 +6,7 @@ use super::rows::{self, Row};
 use crate::cli::failure::Failure;
 use crate::cli::input::{Entry, Fields, Input, Place, Purpose, Reader, Side, has_extension, quoted};
 use crate::cli::output::count;
-use crate::memory::Kind;
+use crate::layers::Takes;
 
 const X_NAMES: [&str; 12] =
     ["x", "cue", "key", "word", "question", "prompt", "input", "source", "stimulus", "term", "front", "text"];
@@ -105,7 +105,8 @@ pub fn read(text: &str, path: &Path, file: &Place, reader: &Reader) -> Result<In
 }
 
 fn holds_pairs(reader: &Reader) -> bool {
-    reader.settings.x.kind == Kind::Text && reader.settings.y.as_ref().is_some_and(|layer| layer.kind == Kind::Text)
+    reader.settings.x.kind.takes() == Takes::Text
+        && reader.settings.y.as_ref().is_some_and(|layer| layer.kind.takes() == Takes::Text)
 }
 
 fn cut(text: &str, path: &Path, file: &Place, reader: &Reader, input: &mut Input) -> Result<Vec<Row>, Failure> {

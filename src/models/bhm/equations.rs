@@ -1,0 +1,134 @@
+//! The paper's equations. All training and recall go through these functions, so a change here is a change to the
+//! model. The shortcuts in `fast/` know nothing of the rule: they only implement [`Weights`].
+
+use ndarray::{Array1, Array2, ArrayView1};
+
+type Vector<'a> = ArrayView1<'a, f32>;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Parameters {
+    pub delta: f32,
+    pub eta: f32,
+    /// t: passes through the network before each update.
+    pub iterations: usize,
+    /// Eq. 5 rather than eq. 4.
+    pub symmetric: bool,
+}
+
+/// What the equations do with a weight matrix.
+pub trait Weights {
+    /// W x
+    fn times(&self, x: Vector) -> Array1<f32>;
+    /// W ← βW
+    fn decay(&mut self, beta: f64);
+    /// W ← W + η y xᵀ
+    fn add_outer(&mut self, eta: f32, y: Vector, x: Vector);
+}
+
+impl Weights for Array2<f32> {
+    fn times(&self, x: Vector) -> Array1<f32> {
+        self.dot(&x)
+    }
+
+    fn decay(&mut self, beta: f64) {
+        // Weights that have all but faded become zero, because denormal numbers are slow.
+        self.mapv_inplace(|weight| if weight.abs() < 1e-20 { 0.0 } else { beta as f32 * weight });
+    }
+
+    fn add_outer(&mut self, eta: f32, y: Vector, x: Vector) {
+        self.rows_mut().into_iter().zip(y).for_each(|(mut row, y)| row.scaled_add(eta * y, &x));
+    }
+}
+
+/// Eq. 1: f(a) = (δ + 1)a − δa³, in a form that is exact at ±1.
+///
+/// The clamp comes first: the cubic alone would turn 3 into −1.
+#[inline(always)]
+pub fn transmit(activation: f32, delta: f32) -> f32 {
+    let a = activation.clamp(-1.0, 1.0);
+    a + delta * a * (1.0 - a * a)
+}
+
+/// Eq. 3: with layers of m and n units, learning converges for any η below this.
+pub fn eta_bound(delta: f64, m: usize, n: usize) -> f64 {
+    1.0 / (2.0 * (1.0 - 2.0 * delta) * m.max(n) as f64)
+}
+
+/// Eq. 4: W ← βW + η (y(0) − y(t)) (x(0) + x(t))ᵀ. With β = 1 it is eq. 2, and with x and y swapped it is V's.
+///
+/// Returns the squared error, |y(0) − y(t)|².
+#[inline(always)]
+pub fn learn(w: &mut impl Weights, beta: f64, eta: f32, [x0, xt]: [Vector; 2], [y0, yt]: [Vector; 2]) -> f32 {
+    let error = y0.to_owned() - yt;
+    w.decay(beta);
+    w.add_outer(eta, error.view(), (x0.to_owned() + xt).view());
+    error.dot(&error)
+}
+
+/// Eq. 5: W ← βW + η (x(0) x(0)ᵀ − x(t) x(t)ᵀ).
+///
+/// Near convergence those two terms would cancel and leave only rounding, so they are regrouped as ½ (d sᵀ + s dᵀ).
+pub fn learn_symmetric(w: &mut impl Weights, beta: f64, eta: f32, [x0, xt]: [Vector; 2]) -> f32 {
+    let (d, s) = (&x0 - &xt, &x0 + &xt);
+    w.decay(beta);
+    w.add_outer(eta / 2.0, d.view(), s.view());
+    w.add_outer(eta / 2.0, s.view(), d.view());
+    d.dot(&d)
+}
+
+/// One side of the pair that a trial presents.
+pub struct Presented<'a> {
+    /// x(0) or y(0).
+    pub state: Vector<'a>,
+    /// W x(0) or V y(0), which the caller may know without a product.
+    pub activation: Array1<f32>,
+}
+
+impl Parameters {
+    #[inline(always)]
+    fn f(&self, activation: Array1<f32>) -> Array1<f32> {
+        activation.mapv_into(|a| transmit(a, self.delta))
+    }
+
+    /// One trial: t passes of eq. 1 from both sides at once, and then eq. 4. Returns the squared error.
+    #[inline(always)]
+    pub fn trial<W: Weights>(&self, [w, v]: [&mut W; 2], x: Presented, y: Presented, beta: f64) -> f32 {
+        let (x0, y0) = (x.state, y.state);
+        let (mut yt, mut xt) = (self.f(x.activation), self.f(y.activation));
+        for _ in 1..self.iterations {
+            (yt, xt) = (self.f(w.times(xt.view())), self.f(v.times(yt.view())));
+        }
+        learn(w, beta, self.eta, [x0.view(), xt.view()], [y0.view(), yt.view()])
+            + learn(v, beta, self.eta, [y0.view(), yt.view()], [x0.view(), xt.view()])
+    }
+
+    /// The same with y = x, where V would equal W.
+    pub fn auto_trial(&self, w: &mut impl Weights, x: Presented, beta: f64) -> f32 {
+        let (x0, mut xt) = (x.state, self.f(x.activation));
+        for _ in 1..self.iterations {
+            xt = self.f(w.times(xt.view()));
+        }
+        let states = [x0.view(), xt.view()];
+        if self.symmetric {
+            learn_symmetric(w, beta, self.eta, states)
+        } else {
+            learn(w, beta, self.eta, states, states)
+        }
+    }
+
+    /// The delta rule, which the update becomes as x(t) nears x(0), at the rate that removes most of the error.
+    ///
+    /// It rescues a pair on which eq. 4 has stalled, as that does once a unit saturates wrongly and so zeroes its
+    /// term of x(0) + x(t).
+    pub fn delta_rule(&self, w: &mut impl Weights, x: Presented, y0: Vector) {
+        let (x0, y1) = (x.state, self.f(x.activation));
+        let eta = 0.4 / x0.dot(&x0).max(1e-4);
+        if self.symmetric {
+            let error = &y0 - y1;
+            w.add_outer(eta, error.view(), x0);
+            w.add_outer(eta, x0, error.view());
+        } else {
+            learn(w, 1.0, eta, [x0, x0], [y0.view(), y1.view()]);
+        }
+    }
+}

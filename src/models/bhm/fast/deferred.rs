@@ -1,0 +1,173 @@
+//! Weights under training, with their updates held back and then added by matrix products.
+//!
+//! Valid for any rule that only scales the weights and adds outer products, which is all that [`Weights`] allows.
+//! The weights are `scale × (base + Σ inputᵀ × output)`, so a trial multiplies one number and appends one term. The
+//! activations of a few tracked patterns are kept up to date, so presenting those does not read `base` at all.
+
+use std::borrow::Cow;
+use std::rc::Rc;
+
+use ndarray::{Array1, ArrayView1};
+
+use crate::linalg::{LowRank, Matrix, map_pairs, scale, vectorized, zeros};
+use crate::models::bhm::equations::Weights;
+
+/// How many terms are added to the tracked activations at once.
+const BLOCK: usize = 16;
+/// With no more tracked patterns than this, their activations are cheaper to update at each term.
+const FEW_TRACKED: usize = 12;
+/// How many terms are added to `base` at once.
+pub const MOST_TERMS: usize = 128;
+/// New terms are divided by the scale, so it is applied long before they could overflow.
+const LEAST_SCALE: f64 = 1e-9;
+
+pub struct Deferred<'a> {
+    /// `None` stands for zeros. It is borrowed until terms are first added to it.
+    base: Option<Cow<'a, Matrix>>,
+    scale: f64,
+    terms: LowRank,
+    /// Few enough not to outweigh a small matrix.
+    most_terms: usize,
+    tracked: Rc<Matrix>,
+    /// `tracked × (base + the first `counted` terms)`.
+    activations: Matrix,
+    counted: usize,
+}
+
+impl<'a> Deferred<'a> {
+    pub fn new(inputs: usize, outputs: usize, weights: Option<&'a Matrix>) -> Self {
+        Self {
+            base: weights.map(Cow::Borrowed),
+            scale: 1.0,
+            terms: LowRank::with_capacity(BLOCK, inputs, outputs),
+            most_terms: (inputs * outputs / (inputs + outputs) + 1).next_multiple_of(2 * BLOCK).min(MOST_TERMS),
+            tracked: Matrix::zeros(0, inputs).into(),
+            activations: Matrix::zeros(0, outputs),
+            counted: 0,
+        }
+    }
+
+    /// Names the input patterns that [`Self::activation`] will be asked about.
+    pub fn track(&mut self, patterns: Rc<Matrix>) {
+        self.activations = match &self.base {
+            Some(base) => patterns.times(base),
+            None => Matrix::zeros(patterns.rows(), self.activations.columns()),
+        };
+        (self.tracked, self.counted) = (patterns, 0);
+        self.catch_up();
+    }
+
+    /// The weights times a tracked pattern.
+    pub fn activation(&self, index: usize) -> Vec<f32> {
+        self.add_terms(self.counted, self.tracked.row(index), self.activations.row(index).to_vec())
+    }
+
+    /// Completes an activation that lacks the terms from `first` on, and the scale.
+    fn add_terms(&self, first: usize, input: &[f32], mut activation: Vec<f32>) -> Vec<f32> {
+        let count = self.terms.inputs.rows();
+        for start in (first..count).step_by(BLOCK) {
+            let overlaps = &mut [0.0; BLOCK][..BLOCK.min(count - start)];
+            self.terms.inputs.dots(start, overlaps, input);
+            self.terms.outputs.add_rows(start, &mut activation, overlaps);
+        }
+        scale(&mut activation, self.scale as f32);
+        activation
+    }
+
+    /// Adds every term to the tracked activations, which makes [`Self::activation`] a copy.
+    pub fn catch_up(&mut self) {
+        let pending = self.counted..self.terms.inputs.rows();
+        if pending.len() <= 2 || self.tracked.rows() == 0 {
+            pending.clone().for_each(|term| self.count_term(term));
+        } else {
+            let mut overlaps = Matrix::zeros(self.tracked.rows(), pending.len());
+            self.terms.inputs.dots_of_many(pending.clone(), &mut overlaps.multiplications(&self.tracked));
+            self.terms.outputs.add_rows_to_many(pending.start, &mut self.activations.multiplications(&overlaps));
+        }
+        self.counted = pending.end;
+    }
+
+    fn count_term(&mut self, term: usize) {
+        let (input, output) = (self.terms.inputs.row(term), self.terms.outputs.row(term));
+        for first in (0..self.tracked.rows()).step_by(BLOCK) {
+            let overlaps = &mut [0.0; BLOCK][..BLOCK.min(self.tracked.rows() - first)];
+            self.tracked.dots(first, overlaps, input);
+            vectorized(
+                #[inline(always)]
+                || {
+                    for at in 0..overlaps.len() {
+                        let overlap = overlaps[at];
+                        map_pairs(self.activations.row_mut(first + at), output, |sum, output| sum + overlap * output);
+                    }
+                },
+            );
+        }
+    }
+
+    /// Adds the terms to `base`, and applies the scale.
+    fn fold(&mut self) {
+        self.catch_up();
+        self.terms.scale = std::mem::replace(&mut self.scale, 1.0) as f32;
+        self.activations.scale(self.terms.scale);
+        match &mut self.base {
+            Some(Cow::Owned(base)) => self.terms.apply(base),
+            base => *base = Some(Cow::Owned(self.terms.applied_to(base.as_deref()))),
+        }
+        self.terms.inputs.clear();
+        self.terms.outputs.clear();
+        self.counted = 0;
+    }
+
+    /// Whether the terms are the whole change, and smaller than the matrix.
+    pub fn is_low_rank(&self) -> bool {
+        let (inputs, outputs) = (self.tracked.columns(), self.activations.columns());
+        !matches!(self.base, Some(Cow::Owned(_))) && self.terms.inputs.rows() * (inputs + outputs) < inputs * outputs
+    }
+
+    pub fn into_terms(self) -> LowRank {
+        LowRank { scale: self.scale as f32, ..self.terms }
+    }
+
+    pub fn into_matrix(mut self) -> Matrix {
+        self.counted = self.terms.inputs.rows();
+        self.fold();
+        self.base.expect("folding makes it").into_owned()
+    }
+}
+
+fn floats(vector: ArrayView1<'_, f32>) -> &[f32] {
+    vector.to_slice().expect("the rule's vectors are contiguous")
+}
+
+/// Every vector is padded with zeros, which the equations leave at zero.
+impl Weights for Deferred<'_> {
+    fn times(&self, x: ArrayView1<f32>) -> Array1<f32> {
+        let (input, mut activation) = (floats(x), zeros(self.activations.columns()));
+        self.base.iter().for_each(|base| base.add_vector_product(&mut activation, input));
+        self.add_terms(0, input, activation).into()
+    }
+
+    fn decay(&mut self, beta: f64) {
+        self.scale *= beta;
+        if self.scale < LEAST_SCALE {
+            self.fold();
+        }
+    }
+
+    fn add_outer(&mut self, eta: f32, y: ArrayView1<f32>, x: ArrayView1<f32>) {
+        let (y, x) = (floats(y), floats(x));
+        // A pair that comes back exactly changes nothing.
+        if y.iter().all(|&unit| unit == 0.0) || x.iter().all(|&unit| unit == 0.0) {
+            return;
+        }
+        self.terms.inputs.push(x);
+        self.terms.outputs.push(y);
+        let count = self.terms.outputs.rows();
+        scale(self.terms.outputs.row_mut(count - 1), (f64::from(eta) / self.scale) as f32);
+        if count >= self.most_terms {
+            self.fold();
+        } else if count - self.counted >= BLOCK || self.tracked.rows() <= FEW_TRACKED {
+            self.catch_up();
+        }
+    }
+}
