@@ -121,7 +121,7 @@ class Client:
 
     def import_snapshot(self, name: str, snapshot: bytes) -> Memory:
         """Creates a memory from the bytes of a snapshot. The name must be free."""
-        self._transport.request("PUT", f"{_path(name)}/snapshot", snapshot, _once(None))
+        self._transport.request("PUT", f"{_path(name)}/snapshot", bytes(snapshot), _once(None))
         return self.memory(name)
 
     def memories(self) -> Iterator[Info]:
@@ -245,8 +245,8 @@ def _path(name: str) -> str:
     return f"/v1/memories/{quote(name, safe='')}"
 
 
-def _once(key: str | None) -> str:
-    return header("Idempotency-Key", os.urandom(16).hex() if key is None else key)
+def _once(key: str | None) -> list[bytes]:
+    return [header("Idempotency-Key", os.urandom(16).hex() if key is None else key)]
 
 
 def _pages(transport: Transport, path: str, field: str) -> Iterator[dict[str, Any]]:

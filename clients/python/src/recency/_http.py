@@ -1,19 +1,22 @@
 """Requests over kept-alive connections, sent until they are answered.
 
-httptools parses the replies: `http.client` alone takes several times as long as the server needs for a recall.
+libcurl speaks the HTTP: libraries written in Python take several times as long as the server needs for a recall.
 """
 
-import contextlib
+import ctypes
+import math
 import os
 import random
-import socket
 import ssl
+import sys
 import time
+import weakref
+from collections.abc import Sequence
 from typing import Any
 from urllib.parse import quote, urlsplit
 
-import httptools
 import orjson
+import pycurl
 
 from ._errors import Problem, RecencyError, Unreachable
 
@@ -24,68 +27,87 @@ RETRY_FIRST_CONTACT_FOR = 1.0
 FIRST_BACKOFF, LONGEST_BACKOFF = 0.05, 2.0
 CONNECT_TIMEOUT = 10.0
 # Shorter than the server's own limit, so that it does not close a connection as we reuse it.
-IDLE_TIMEOUT = 20.0
-CHUNK = 1 << 16
+IDLE_TIMEOUT = 20
+# How often a waiting call looks at the clock, and on Windows for Ctrl-C.
+TICK = 0.1
+BYTE_COUNTS = (pycurl.SIZE_UPLOAD_T, pycurl.HEADER_SIZE, pycurl.SIZE_DOWNLOAD_T)
 
 
-class Response:
-    """What the parser has found of one reply."""
-
-    def __init__(self) -> None:
-        self.status = 0
-        self.retry_after = 0
-        self.parts: list[bytes] = []
-        self.on_body = self.parts.append
-        self.complete = False
-        self.closes = False
-
-    def on_header(self, name: bytes, value: bytes) -> None:
-        name = name.lower()
-        if name == b"retry-after" and value.isdigit():
-            self.retry_after = int(value)
-        elif name == b"connection":
-            self.closes = value.lower() == b"close"
-
-    def on_message_complete(self) -> None:
-        self.complete = True
+class NoReply(Exception):
+    """One attempt failed."""
 
 
 class Connection:
-    def __init__(self, stream: socket.socket) -> None:
-        self.stream = stream
+    """libcurl's handles for one call at a time. They keep the socket, and replace it when it is stale."""
+
+    def __init__(self, options: dict[int, object]) -> None:
+        self.curl, self.multi = pycurl.Curl(), pycurl.CurlMulti()
+        self.parts: list[bytes] = []
+        self.curl.setopt(pycurl.WRITEFUNCTION, self.parts.append)
+        for option, value in options.items():
+            self.curl.setopt(option, value)
         self.process = os.getpid()
-        self.last_used = time.monotonic()
+        weakref.finalize(self, keep_if_inherited, self.process, (self.curl, self.multi))
 
-    def __del__(self) -> None:
-        self.stream.close()
-
-    def is_usable(self) -> bool:
-        # After a fork, parent and child would read each other's replies.
-        return self.process == os.getpid() and time.monotonic() - self.last_used < IDLE_TIMEOUT
-
-    def exchange(self, head: bytes, body: bytes) -> Response:
-        response = Response()
+    def exchange(self, method: str, url: str, headers: list[bytes], body: bytes, timeout: float) -> tuple[int, bytes]:
+        curl, multi = self.curl, self.multi
+        curl.setopt(pycurl.CUSTOMREQUEST, method)
+        curl.setopt(pycurl.URL, url)
+        curl.setopt(pycurl.HTTPHEADER, headers)
+        curl.setopt(pycurl.POSTFIELDS, body)
+        multi.add_handle(curl)
         try:
-            self.send(head, body)
-        except ConnectionError:
-            # A server that refuses a body may hang up on it, and its reply says why.
-            response.closes = True
-        parser = httptools.HttpResponseParser(response)
-        while not response.complete:
-            data = self.stream.recv(CHUNK)
-            if not data:
-                raise ConnectionResetError("the connection closed before the reply was complete")
-            parser.feed_data(data)
-        response.status = parser.get_status_code()
-        self.last_used = time.monotonic()
-        return response
+            self.wait(timeout)
+            _, _, failures = multi.info_read()
+        finally:
+            multi.remove_handle(curl)
+        for _, code, message in failures:
+            raise NoReply(message or pycurl.easy_strerror(code))
+        status, reply = curl.getinfo(pycurl.RESPONSE_CODE), b"".join(self.parts)
+        # libcurl takes a reply that is cut within its head for one with an empty body.
+        if not reply and status in (200, 201) and curl.getinfo(pycurl.CONTENT_LENGTH_DOWNLOAD_T) != 0:
+            raise NoReply("the connection closed before the reply was complete")
+        # An idle connection should not hold on to large bodies.
+        self.parts.clear()
+        curl.setopt(pycurl.POSTFIELDS, b"")
+        return status, reply
 
-    def send(self, head: bytes, body: bytes) -> None:
-        if len(body) < CHUNK:
-            self.stream.sendall(head + body)
-        else:
-            self.stream.sendall(head)
-            self.stream.sendall(body)
+    def wait(self, timeout: float) -> None:
+        """Unlike `Curl.perform`, this lets a signal handler raise, and limits the silence rather than the whole."""
+        multi = self.multi
+        moved, since = 0, time.monotonic()
+        while multi.perform()[1]:
+            due = multi.timeout()
+            if multi.select(TICK if due < 0 else min(due / 1000, TICK)) > 0:
+                continue
+            if (total := sum(map(self.curl.getinfo, BYTE_COUNTS))) != moved:
+                moved, since = total, time.monotonic()
+            silence = time.monotonic() - since
+            if silence >= timeout:
+                raise NoReply("timed out")
+            if not any(multi.fdset()):
+                # `select` returns at once when it has nothing to watch, as with a descriptor above 1023.
+                time.sleep(min(silence / 8, TICK))
+
+
+def keep_if_inherited(owner: int, handles: object) -> None:
+    # libcurl reads from a socket and ends its TLS session as it closes it, which would rob a fork's parent.
+    # Only a leaked reference outlasts the interpreter's shutdown.
+    if os.getpid() != owner:
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(handles))
+
+
+def tls_options() -> dict[int, object]:
+    """The roots that Python trusts, with SSL_CERT_FILE and SSL_CERT_DIR, which libcurl does not read."""
+    # Python checks no revocation either. Windows would refuse a private authority that publishes no revocation list.
+    options: dict[int, object] = {pycurl.SSL_OPTIONS: pycurl.SSLOPT_NATIVE_CA | pycurl.SSLOPT_NO_REVOKE}
+    paths = ssl.get_default_verify_paths()
+    if paths.cafile:
+        options[pycurl.CAINFO] = os.fsencode(paths.cafile)
+    # Windows' TLS takes no folder of roots.
+    if sys.platform != "win32" and (folders := os.environ.get("SSL_CERT_DIR") or paths.capath):
+        options[pycurl.CAPATH] = os.fsencode(folders)
+    return options
 
 
 class Transport:
@@ -94,21 +116,30 @@ class Transport:
         parts = urlsplit(url if "://" in url else f"http://{url}")
         if "@" in parts.netloc:
             raise ValueError("the server's URL takes no user or password: give an API key instead")
-        if parts.scheme not in ("http", "https") or not parts.hostname or parts.query:
+        is_address = parts.hostname and parts.netloc.isprintable() and parts.port != 0
+        if parts.scheme not in ("http", "https") or not is_address or parts.query:
             raise ValueError(f"{url!r} is not a server's URL, such as http://127.0.0.1:7411")
-        self.tls = ssl.create_default_context() if parts.scheme == "https" else None
-        self.address = (parts.hostname, parts.port or (443 if self.tls else 80))
-        self.prefix = quote(parts.path.rstrip("/"), safe="/%")
-        self.url = f"{parts.scheme}://{parts.netloc}{self.prefix}"
-        self.headers = header("Host", parts.netloc.encode("idna").decode())
+        prefix = quote(parts.path.rstrip("/"), safe="/%")
+        self.url = f"{parts.scheme}://{parts.netloc}{prefix}"
+        self.ascii_url = f"{parts.scheme}://{parts.netloc.encode('idna').decode()}{prefix}"
+        # This removes libcurl's default, which calls every body a form.
+        self.headers = [b"Content-Type:"]
         if api_key and api_key.strip():
-            self.headers += header("Authorization", f"Bearer {api_key.strip()}")
+            self.headers.append(header("Authorization", f"Bearer {api_key.strip()}"))
+        self.options: dict[int, object] = {
+            pycurl.HTTP_VERSION: pycurl.CURL_HTTP_VERSION_1_1,
+            pycurl.PROXY: "",
+            pycurl.NOSIGNAL: True,
+            pycurl.MAXAGE_CONN: IDLE_TIMEOUT,
+            pycurl.CONNECTTIMEOUT_MS: math.ceil(1000 * min(CONNECT_TIMEOUT, timeout)),
+            **(tls_options() if parts.scheme == "https" else {}),
+        }
         self.timeout, self.retry_for = timeout, retry_for
         # Threads share it without a lock, because `append` and `pop` are atomic.
         self.idle: list[Connection] = []
         self.has_connected = False
 
-    def parsed(self, method: str, path: str, body: bytes = b"", headers: str = "") -> Any:
+    def parsed(self, method: str, path: str, body: bytes = b"", headers: Sequence[bytes] = ()) -> Any:
         return self.decoded(self.request(method, path, body, headers))
 
     def decoded(self, reply: bytes) -> Any:
@@ -117,21 +148,27 @@ class Transport:
         except orjson.JSONDecodeError:
             raise self.unexpected(200) from None
 
-    def request(self, method: str, path: str, body: bytes = b"", headers: str = "") -> bytes:
-        head = f"{method} {self.prefix}{path} HTTP/1.1\r\n{self.headers}{headers}Content-Length: {len(body)}\r\n\r\n"
+    def request(self, method: str, path: str, body: bytes = b"", headers: Sequence[bytes] = ()) -> bytes:
+        url, lines = self.ascii_url + path, [*self.headers, *headers]
         first_failure, backoff = None, FIRST_BACKOFF
         while True:
             error: RecencyError
+            connection = self.take_idle() or Connection(self.options)
             try:
-                response = self.attempt(head.encode(), body)
-            except (OSError, httptools.HttpParserError) as cause:
+                status, reply = connection.exchange(method, url, lines, body, self.timeout)
+            except NoReply as cause:
+                self.has_connected |= connection.curl.getinfo(pycurl.REQUEST_SIZE) > 0
                 error, asked = Unreachable(f"no server answers at {self.url}: {cause}"), 0
                 error.__cause__ = cause
             else:
-                if 200 <= response.status < 300:
-                    return b"".join(response.parts)
-                error, asked = self.problem(response), response.retry_after
-                if response.status not in TRANSIENT:
+                self.has_connected = True
+                asked = connection.curl.getinfo(pycurl.RETRY_AFTER)
+                # Only a connection whose reply was read to its end is used again, whatever interrupts.
+                self.idle.append(connection)
+                if 200 <= status < 300:
+                    return reply
+                error = self.problem(status, reply)
+                if status not in TRANSIENT:
                     raise error
             # The jitter keeps clients that failed together from returning together. It leaves `random.seed` alone.
             wait = asked + backoff * random.SystemRandom().uniform(0.5, 1)
@@ -146,50 +183,29 @@ class Transport:
             return self.retry_for
         return RETRY_FOR if self.has_connected else RETRY_FIRST_CONTACT_FOR
 
-    def attempt(self, head: bytes, body: bytes) -> Response:
-        if connection := self.take_idle():
-            # The server may have closed it since, which is no failure of this request.
-            with contextlib.suppress(ConnectionError, ssl.SSLEOFError):
-                return self.exchange(connection, head, body)
-        return self.exchange(self.connect(), head, body)
-
-    def exchange(self, connection: Connection, head: bytes, body: bytes) -> Response:
-        """Only a connection whose reply was read to its end is used again, whatever interrupts."""
-        response = connection.exchange(head, body)
-        if not response.closes:
-            self.idle.append(connection)
-        return response
-
     def take_idle(self) -> Connection | None:
         try:
-            while not (connection := self.idle.pop()).is_usable():
+            # After a fork, parent and child would read each other's replies.
+            while (connection := self.idle.pop()).process != os.getpid():
                 pass
         except IndexError:
             return None
         return connection
 
-    def connect(self) -> Connection:
-        stream = socket.create_connection(self.address, min(CONNECT_TIMEOUT, self.timeout))
-        stream.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        if self.tls:
-            stream = self.tls.wrap_socket(stream, server_hostname=self.address[0])
-        stream.settimeout(self.timeout)
-        self.has_connected = True
-        return Connection(stream)
-
-    def problem(self, response: Response) -> Problem:
+    def problem(self, status: int, reply: bytes) -> Problem:
         try:
-            body = orjson.loads(b"".join(response.parts))
-            return Problem(response.status, body["code"], body["title"], body["detail"], body.get("pointer"))
+            body = orjson.loads(reply)
+            return Problem(status, body["code"], body["title"], body["detail"], body.get("pointer"))
         except (orjson.JSONDecodeError, KeyError, TypeError):
-            return self.unexpected(response.status)
+            return self.unexpected(status)
 
     def unexpected(self, status: int) -> Problem:
         detail = f"the reply from {self.url} is not from a Recency server"
         return Problem(status, "unexpected_reply", "Unexpected reply", detail)
 
 
-def header(name: str, value: str) -> str:
+def header(name: str, value: str) -> bytes:
     if not value.isprintable():
         raise ValueError(f"the value for {name} holds a control character")
-    return f"{name}: {value}\r\n"
+    # libcurl drops a blank header unless it ends in a semicolon.
+    return (f"{name}: {value}" if value.strip() else f"{name};").encode()
