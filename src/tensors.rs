@@ -43,6 +43,35 @@ impl Encoded<'_> {
     }
 }
 
+#[cfg(feature = "server")]
+type Span = std::ops::Range<usize>;
+
+#[cfg(feature = "server")]
+impl<'a> Encoded<'a> {
+    pub(crate) fn of(bytes: &'a [u8]) -> Self {
+        Self(vec![bytes.into()])
+    }
+
+    /// These bytes of the file, if they lie within one piece.
+    pub(crate) fn slice(&self, span: Span) -> Option<&[u8]> {
+        let mut end = 0;
+        self.parts().find_map(|part| {
+            let start = span.start.checked_sub(end)?;
+            end += part.len();
+            part.get(start..start + span.len())
+        })
+    }
+
+    /// The file's fields, and the bytes that each tensor takes up.
+    pub(crate) fn contents(&self) -> Option<(Json, HashMap<String, Span>)> {
+        let data = 8 + u64::from_le_bytes(self.slice(0..8)?.try_into().ok()?) as usize;
+        let header: Metadata = serde_json::from_slice(self.slice(8..data)?).ok()?;
+        let span = |(name, info): (String, &TensorInfo)| (name, data + info.data_offsets.0..data + info.data_offsets.1);
+        let fields = serde_json::from_str(header.metadata().as_ref()?.get(FIELDS)?).ok()?;
+        Some((fields, header.tensors().into_iter().map(span).collect()))
+    }
+}
+
 #[derive(Default)]
 pub struct Writer<'a> {
     fields: Map<String, Json>,
@@ -144,6 +173,10 @@ impl<'a> Reader<'a> {
     /// The length of a tensor's first dimension, if it is there.
     pub fn row_count(&self, name: &str) -> Option<usize> {
         self.tensors.info(name)?.shape.first().copied()
+    }
+
+    pub fn dtype(&self, name: &str) -> Option<Dtype> {
+        Some(self.tensors.info(name)?.dtype)
     }
 
     /// `columns` is `None` for a vector.

@@ -21,10 +21,11 @@ impl Index {
         self.by_id.find(hash(id.as_bytes()), |&row| &*table.entries[row as usize].id == id).map(|&row| row as usize)
     }
 
-    /// The row whose x equals that of a row in another table.
-    pub fn with_x(&self, table: &Table, other: &Table, other_row: usize) -> Option<usize> {
-        let is_same = |&row: &u32| table.same_value(Side::X, row as usize, other, other_row);
-        self.by_x.find(other.entries[other_row].x_hash, is_same).map(|&row| row as usize)
+    /// The rows whose x equals that of a row in another table. There are several only if texts that differed when
+    /// they were stored are folded alike by a newer version of Unicode.
+    pub fn with_x<'a>(&'a self, table: &'a Table, other: &'a Table, other_row: usize) -> impl Iterator<Item = usize> {
+        let alike = self.by_x.iter_hash(other.entries[other_row].x_hash).map(|&row| row as usize);
+        alike.filter(move |&row| table.same_value(Side::X, row, other, other_row))
     }
 
     pub fn insert(&mut self, table: &Table, row: usize) {

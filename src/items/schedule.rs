@@ -38,3 +38,10 @@ pub fn stamps(clock: f64, betas: &[f64], trials: &[u32]) -> (f64, Vec<f64>) {
     // Rounding must not make a new pair older than the items before it.
     (after, fades.into_iter().map(|fade| (after + fade).max(clock)).collect())
 }
+
+/// The time of each pair's last trial, for trials that begin after `time`.
+pub fn times(time: f64, pairs: usize, trials: &[u32]) -> Vec<f64> {
+    let mut times = vec![time; pairs];
+    trials.iter().enumerate().rev().take(pairs).for_each(|(trial, &pair)| times[pair as usize] += (trial + 1) as f64);
+    times
+}

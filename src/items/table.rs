@@ -5,6 +5,7 @@ use std::sync::{Arc, LazyLock};
 
 use twox_hash::XxHash3_64;
 
+use super::History;
 use crate::api::{Payload, Value};
 use crate::error::{Error, ErrorKind, Result};
 use crate::layers::{Column, Layer};
@@ -22,6 +23,7 @@ pub struct Entry {
     pub payload: Option<Payload>,
     /// Rises with each item taught, so that a page cursor outlives changes.
     pub serial: u64,
+    pub history: History,
     pub(super) id_hash: u64,
     pub(super) x_hash: u64,
 }
@@ -54,7 +56,7 @@ impl Table {
         if side == Side::X { &self.x } else { self.y.as_ref().unwrap_or(&self.x) }
     }
 
-    /// Checks a pair and appends it, with a serial and stamp of 0. After an error the table is unusable.
+    /// Checks a pair and appends it, with no history, and a serial and stamp of 0. After an error the table is unusable.
     pub fn push(
         &mut self,
         id: Arc<str>,
@@ -82,7 +84,7 @@ impl Table {
         }
         .map_err(|error| error.at("y"))?;
         let (id_hash, x_hash) = (hash(id.as_bytes()), self.x.with_identity(self.len(), hash));
-        self.entries.push(Entry { id, payload, serial: 0, id_hash, x_hash });
+        self.entries.push(Entry { id, payload, serial: 0, history: History::default(), id_hash, x_hash });
         self.stamps.push(0.0);
         Ok(())
     }
@@ -118,9 +120,9 @@ impl Table {
 
     /// The room that a row takes, with its share of the indexes.
     pub fn bytes(&self, row: usize) -> usize {
-        let Entry { id, payload, .. } = &self.entries[row];
+        let Entry { id, payload, history, .. } = &self.entries[row];
         let own = size_of::<Entry>() + 48 + id.len() + payload.as_ref().map_or(0, |payload| payload.get().len());
-        own + self.x.bytes(row) + self.y.as_ref().map_or(0, |y| y.bytes(row))
+        own + size_of_val(&*history.times) + self.x.bytes(row) + self.y.as_ref().map_or(0, |y| y.bytes(row))
     }
 }
 

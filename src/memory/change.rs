@@ -1,6 +1,6 @@
 //! A planned write, and applying it.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 use super::{Memory, Written};
 use crate::items::Edit;
@@ -20,8 +20,9 @@ pub(super) enum Body {
 
 pub(super) struct Delta {
     pub edit: Edit,
-    /// Slots differ from one loading to the next, so the store names removed items by id.
-    pub removed_ids: Vec<Arc<str>>,
+    /// The serials of the items that leave, which unlike their slots are the same after each loading.
+    pub departing: Vec<u64>,
+    pub erases: bool,
     pub update: Update,
 }
 
@@ -31,9 +32,14 @@ impl Change {
         self.written.clone()
     }
 
-    /// Whether the write is meant to leave no trace of something, so that older records must go.
+    /// Whether the write is meant to leave no trace of something, so that older records must go or be blanked.
     pub fn erases(&self) -> bool {
-        self.is_whole()
+        !matches!(&self.body, Body::Delta(delta) if !delta.erases)
+    }
+
+    /// The serials of the items that are replaced, forgotten or faded out. A snapshot names none.
+    pub fn departing(&self) -> &[u64] {
+        if let Body::Delta(delta) = &self.body { &delta.departing } else { &[] }
     }
 
     /// Whether the encoding is a full snapshot.
@@ -55,10 +61,11 @@ impl Change {
 }
 
 impl Memory {
-    pub(super) fn delta(&self, edit: Edit, update: Update) -> Change {
-        let written = Written { revision: self.revision + 1, items: self.items.size_after(&edit).0, lost: Vec::new() };
-        let removed_ids = edit.removed.iter().map(|&slot| self.items.table.entries[slot].id.clone()).collect();
-        Change { written, body: Body::Delta(Box::new(Delta { edit, removed_ids, update })) }
+    pub(super) fn delta(&self, edit: Edit, update: Update, erases: bool) -> Change {
+        let departing: Vec<u64> = self.items.leaving(&edit).map(|slot| self.items.table.entries[slot].serial).collect();
+        let items = self.len() - departing.len() + edit.added.len();
+        let written = Written { revision: self.revision + 1, items, lost: Vec::new() };
+        Change { written, body: Body::Delta(Box::new(Delta { edit, departing, erases, update })) }
     }
 
     /// Applies a change that was planned on, or decoded by, this memory at its present revision.

@@ -16,12 +16,14 @@ mod write;
 use std::sync::OnceLock;
 
 pub use change::Change;
+#[cfg(feature = "server")]
+pub(crate) use format::Layout;
 
 pub use crate::api::*;
 pub use crate::tensors::Encoded;
 
 use crate::error::Result;
-use crate::items::{Items, Table};
+use crate::items::{Items, Progress, Table};
 use crate::linalg::alone;
 use crate::models::{Network, Task};
 use spec::Spec;
@@ -48,7 +50,7 @@ impl std::fmt::Debug for Memory {
 impl Memory {
     pub fn new(settings: &Settings, limits: Limits) -> Result<Self> {
         let spec = Spec::check(settings, &limits)?;
-        let items = Items::new(Table::new(spec.x, spec.y), 0.0, 0);
+        let items = Items::new(Table::new(spec.x, spec.y), Progress::default());
         Ok(Self::of(spec, limits, 0, items, None))
     }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{Change, Memory, Order, PairOutcome, TrainReply, TrainRequest};
 use crate::api::product;
 use crate::error::{Error, ErrorKind, Result, quoted, require};
-use crate::items::{Edit, Index, Table, schedule};
+use crate::items::{Edit, History, Index, Progress, Table, schedule};
 use crate::models::{About, Cause, Lesson, Side, is_kept, is_matchable};
 
 /// The schedule of trials is held in memory.
@@ -41,11 +41,13 @@ impl Batch {
 impl Memory {
     pub fn plan_train(&self, request: &TrainRequest) -> Result<(Change, TrainReply)> {
         self.check_training(request)?;
-        let (batch, mut taught) = self.read_batch(request)?;
-        let trials = schedule::trials(request);
+        let (trials, before) = (schedule::trials(request), self.items.now);
+        let (batch, mut taught) =
+            self.read_batch(request, &schedule::times(before.time, request.pairs.len(), &trials))?;
         let clock;
-        (clock, taught.stamps) = schedule::stamps(self.items.clock, &batch.betas, &trials);
-        let (edit, reordered) = self.edit(&batch, taught, clock);
+        (clock, taught.stamps) = schedule::stamps(before.clock, &batch.betas, &trials);
+        let (edit, reordered) =
+            self.edit(&batch, taught, Progress { clock, time: before.time + trials.len() as f64, ..before });
         let taught = reordered.as_ref().unwrap_or(&edit.added);
         let (count, bytes) = self.items.size_after(&edit);
         // A memory that is past a lowered limit may still be written to, as long as it does not grow.
@@ -65,7 +67,7 @@ impl Memory {
                 .collect(),
             errors: request.epochs.map(|_| plan.errors),
         };
-        Ok((self.delta(edit, plan.update).losing(lost), reply))
+        Ok((self.delta(edit, plan.update, false).losing(lost), reply))
     }
 
     fn check_training(&self, request: &TrainRequest) -> Result<()> {
@@ -95,7 +97,7 @@ impl Memory {
         self.limits.check_work(self.train_work(request), "send fewer pairs or epochs at a time")
     }
 
-    fn read_batch(&self, request: &TrainRequest) -> Result<(Batch, Table)> {
+    fn read_batch(&self, request: &TrainRequest, times: &[f64]) -> Result<(Batch, Table)> {
         let count = request.pairs.len();
         let mut table = self.items.table.emptied();
         let mut batch = Batch {
@@ -125,12 +127,22 @@ impl Memory {
             }
             let with_same_id = self.items.with_id(&id);
             table.push(id, &pair.x, pair.y.as_ref(), pair.payload.clone(), self.limits.text_bytes).map_err(at_pair)?;
-            for slot in with_same_id.into_iter().chain(self.items.with_x(&table, row)) {
+            let mut with_same_x: Vec<usize> = self.items.with_x(&table, row).collect();
+            with_same_x.sort_unstable();
+            let earlier = index.with_x(&table, &table, row).next();
+            // A pair that repeats the one it replaces carries on that one's history.
+            let stored =
+                with_same_x.last().filter(|slot| !removed.contains(*slot)).map(|&slot| (&self.items.table, slot));
+            let repeated = earlier.map(|earlier| (&table, earlier)).or(stored);
+            table.entries[row].history = repeated
+                .filter(|&(theirs, at)| table.same_value(Side::Y, row, theirs, at))
+                .map_or_else(|| History::at(times[row]), |(theirs, at)| theirs.entries[at].history.and(times[row]));
+            for slot in with_same_id.into_iter().chain(with_same_x) {
                 if removed.insert(slot) {
                     batch.replaced[row].push(self.items.table.entries[slot].id.to_string());
                 }
             }
-            if let Some(earlier) = index.with_x(&table, &table, row) {
+            if let Some(earlier) = earlier {
                 batch.superseded_by[earlier] = Some(row);
                 batch.replaced[row].push(table.entries[earlier].id.to_string());
                 index.release_x(&table, earlier);
@@ -144,9 +156,9 @@ impl Memory {
 
     /// The edit adds the pairs that last, oldest first. Usually those are all of `taught`, which then moves into it.
     /// Otherwise `taught` is handed back, since the reply needs every pair in the request's order.
-    fn edit(&self, batch: &Batch, taught: Table, clock: f64) -> (Edit, Option<Table>) {
+    fn edit(&self, batch: &Batch, taught: Table, mut now: Progress) -> (Edit, Option<Table>) {
         let stamps = &taught.stamps;
-        let is_added = |row: &usize| batch.superseded_by[*row].is_none() && is_kept(stamps[*row], clock);
+        let is_added = |row: &usize| batch.superseded_by[*row].is_none() && is_kept(stamps[*row], now.clock);
         let (mut added, reordered) = if (0..stamps.len()).all(|row| is_added(&row)) && stamps.is_sorted() {
             (taught, None)
         } else {
@@ -154,8 +166,8 @@ impl Memory {
             rows.sort_by(|&a, &b| stamps[a].total_cmp(&stamps[b]));
             (taught.select(rows.into_iter()), Some(taught))
         };
-        added.entries.iter_mut().zip(self.items.next_serial..).for_each(|(entry, serial)| entry.serial = serial);
-        let next_serial = self.items.next_serial + added.len() as u64;
-        (Edit { clock, removed: batch.removed.clone(), next_serial, added }, reordered)
+        added.entries.iter_mut().zip(now.next_serial..).for_each(|(entry, serial)| entry.serial = serial);
+        now.next_serial += added.len() as u64;
+        (Edit { now, removed: batch.removed.clone(), added }, reordered)
     }
 }

@@ -43,6 +43,11 @@ impl Memory {
     }
 
     /// An estimate, for choosing where to run the request.
+    pub fn forget_work(&self) -> u64 {
+        self.work(Task::Rebuild)
+    }
+
+    /// An estimate, for choosing where to run the request.
     pub fn recall_work(&self, request: &RecallRequest) -> u64 {
         self.cue_work(1, request.x.iter().chain(&request.y).map(text_bytes).sum(), &request.options())
     }

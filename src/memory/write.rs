@@ -3,7 +3,7 @@
 use super::{Change, DecayRequest, Memory};
 use crate::error::Result;
 use crate::items::{Edit, Items, Table, schedule};
-use crate::models::{Cause, Network, Pair, Plan, Standing, Task, Write, is_among};
+use crate::models::{Cause, Network, Pair, Plan, Standing, Write, is_among};
 
 impl Memory {
     pub fn plan_decay(&self, request: &DecayRequest) -> Result<Change> {
@@ -11,9 +11,11 @@ impl Memory {
         let remedy = "let more trials pass at once, so that fewer items stay young";
         self.limits.check_work(self.decay_work(request), remedy)?;
         let fade = self.fade_of(request);
-        let edit = self.items.edit(schedule::advance(self.items.clock, fade), Vec::new());
+        let mut edit = self.items.edit(Vec::new());
+        edit.now.clock = schedule::advance(edit.now.clock, fade);
+        edit.now.time += request.trials as f64;
         let (plan, lost) = self.plan(Cause::Decay { factor: fade.exp2() }, &edit)?;
-        Ok(self.delta(edit, plan.update).losing(lost))
+        Ok(self.delta(edit, plan.update, false).losing(lost))
     }
 
     /// log₂ of what the request multiplies each retention by.
@@ -23,8 +25,13 @@ impl Memory {
 
     pub fn plan_forget(&self, id: &str) -> Result<Change> {
         let forgotten = self.slot_of(id)?;
-        self.limits.check_work(self.work(Task::Rebuild), "reset the memory instead")?;
-        let (plan, lost) = self.plan(Cause::Forget, &self.items.edit(self.items.clock, vec![forgotten]))?;
+        self.limits.check_work(self.forget_work(), "reset the memory instead")?;
+        let edit = self.items.edit(vec![forgotten]);
+        let (plan, lost) = self.plan(Cause::Forget, &edit)?;
+        // Stored weights hold traces of the item, so then all that is stored must be replaced.
+        if !self.spec.model.learns_by_trials {
+            return Ok(self.delta(edit, plan.update, true).losing(lost));
+        }
         let rest = self.items.table.select(self.items.slots().filter(|&slot| slot != forgotten));
         Ok(self.replaced_by(rest, plan.update.next).losing(lost))
     }
@@ -34,7 +41,7 @@ impl Memory {
     }
 
     fn replaced_by(&self, table: Table, network: Option<Box<dyn Network>>) -> Change {
-        let items = Items::new(table, self.items.clock, self.items.next_serial);
+        let items = Items::new(table, self.items.now);
         Change::whole(Self::of(self.spec.clone(), self.limits, self.revision + 1, items, network))
     }
 
@@ -45,7 +52,9 @@ impl Memory {
             before: self.items.stored(),
             after: &|| Box::new(self.items.pairs_after(edit)),
             added: edit.added.len(),
-            only_adds: self.network.get().is_some() && edit.removed.is_empty() && edit.clock == self.items.clock,
+            only_adds: self.network.get().is_some()
+                && edit.removed.is_empty()
+                && edit.now.clock == self.items.now.clock,
             budget: self.limits.work,
         })?;
         let lost = self.lost(edit, &plan.young);

@@ -1,6 +1,7 @@
 //! Creating, describing, deleting and expiring memories. None of it loads one.
 
 use std::borrow::Cow;
+use std::time::Instant;
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
@@ -8,9 +9,10 @@ use utoipa::ToSchema;
 use uuid::Uuid;
 
 use super::error::check_name;
-use super::loaded::{Loaded, Log, head_after_write};
+use super::loaded::{Loaded, Position, head_after_write};
+use super::log::Log;
 use super::{ATTEMPTS, Error, Idempotency, Outcome, Registry, Running};
-use crate::memory::{Memory, MemoryInfo, Settings};
+use crate::memory::{Layout, Memory, MemoryInfo, Settings};
 use crate::store::{self, Action, Commit, Entry, Head, Receipt};
 
 /// The work of reading one byte of a snapshot.
@@ -114,11 +116,10 @@ impl Registry {
             }
             let reply = Created { info: info_of(&name, &memory), new: true };
             let head = head_after_write(Uuid::new_v4().simple().to_string(), &memory, memory.revision());
-            let mut log = Log { expires_at: head.expires_at, ..Log::default() };
+            let position = Position::at(&head, Instant::now());
             let _loading = self.0.loading.lock(&name).await;
-            let committed = {
+            let log = {
                 let snapshot = memory.snapshot();
-                log.add(head.revision, true, snapshot.len());
                 let settings = serde_json::to_vec(settings).expect("settings serialise");
                 let commit = Commit {
                     name: name.clone(),
@@ -127,11 +128,13 @@ impl Registry {
                     record: snapshot.parts().map(Cow::from).collect(),
                     receipt: key.as_ref().map(|key| key.receipt(&reply)),
                 };
-                self.commit(commit, None).await?
+                self.commit(commit, None)
+                    .await?
+                    .then(|| Log::new(memory.revision(), snapshot.len(), Layout::of(&snapshot)))
             };
-            if committed {
+            if let Some(log) = log {
                 let bytes = memory.bytes();
-                self.0.cache.insert(&name, &Loaded::new(head.uid, memory, log), bytes);
+                self.0.cache.insert(&name, &Loaded::new(head.uid, memory, log, position), bytes);
                 return Ok(Outcome { reply, replayed: false });
             }
         }
@@ -224,5 +227,5 @@ fn describe(entry: Entry) -> Result<MemoryInfo, Error> {
     let unreadable = |error| store::Error::Damaged(format!("its settings cannot be read ({error})"));
     let settings = entry.settings().and_then(|settings| serde_json::from_slice(settings).map_err(unreadable));
     let settings = settings.map_err(Error::in_memory(&entry.name))?;
-    Ok(MemoryInfo::new(entry.name, settings, entry.head.revision, entry.items))
+    Ok(MemoryInfo::new(entry.name, settings, entry.head.revision.number, entry.items))
 }

@@ -1,14 +1,15 @@
 //! Finds a memory's current state: in RAM, by catching up, or from the store.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::error::check_name;
-use super::loaded::{Loaded, Log, missing, unreadable};
+use super::loaded::{Loaded, Position};
+use super::log::Log;
 use super::queue::{is_heavy, isolate};
-use super::{Error, Registry};
-use crate::memory::{Limits, Memory};
-use crate::store::{self, Head, Record};
+use super::{ATTEMPTS, Error, Registry};
+use crate::memory::{Encoded, Layout, Limits, Memory};
+use crate::store::{self, Head, Record, Revision};
 
 /// Roughly how fast a memory loads, to weigh waiting for its long readers against loading it anew.
 const LOADED_BYTES_PER_MS: usize = 200_000;
@@ -31,34 +32,37 @@ impl Registry {
     }
 
     async fn refresh(&self, name: &str, cached: Option<Arc<Loaded>>) -> Result<Arc<Loaded>, Error> {
-        if let Some(loaded) = cached {
-            let known = loaded.log().revision;
-            match self.live_head(name).await {
-                // The database was put back to an earlier state.
-                Ok(head) if head.uid == loaded.uid && head.revision < known => self.unload(name).await,
-                Ok(head) if loaded.has_reached(&head) => return Ok(loaded),
-                Ok(_) => {}
-                Err(error @ Error::NotFound(_)) => {
-                    self.unload(name).await;
-                    return Err(error);
-                }
-                Err(error) => return Err(error),
+        let (asked, shared) = (Instant::now(), self.0.store.is_shared());
+        let mut wanted = None;
+        // Asking before the lock lets requests fail side by side when the store is down, not one by one.
+        if shared || cached.is_some() {
+            // A write of this server may move the copy past the answer while that is on its way.
+            let before = cached.as_ref().map(|loaded| loaded.position().revision);
+            let head = self.live_head(name).await;
+            if cached.is_some() && matches!(head, Err(Error::NotFound(_))) {
+                self.unload(name).await;
             }
+            let head = head?;
+            let was_current = |loaded: &Loaded| loaded.uid == head.uid && before == Some(head.revision);
+            if let Some(loaded) = cached.filter(|loaded| was_current(loaded) || loaded.is_current(&head, asked)) {
+                return Ok(loaded);
+            }
+            wanted = shared.then_some(head);
         }
-        // Asking first lets requests fail side by side when the store is down, not one by one.
-        let wanted = if self.0.store.is_shared() { Some(self.live_head(name).await?) } else { None };
         let _loading = self.0.loading.lock(name).await;
         let mut head = match wanted {
             Some(head) => head,
             None => self.live_head(name).await?,
         };
+        let mut attempts = 0;
         loop {
-            match self.reach(name, &head).await {
-                // A memory that another replica has just deleted looks the same.
+            match self.reach(name, &head, asked).await {
+                // It looks the same if the memory was deleted, or the database put back, since the head was read.
                 Err(damaged @ Error::Damaged { .. }) => {
                     self.0.cache.remove(name);
                     let latest = self.live_head(name).await?;
-                    if latest.uid == head.uid {
+                    attempts += usize::from(latest.uid == head.uid);
+                    if latest == head || attempts == ATTEMPTS {
                         tracing::error!("{damaged}");
                         return Err(damaged);
                     }
@@ -70,51 +74,63 @@ impl Registry {
     }
 
     /// Puts a copy that has reached `head` in the cache. The caller holds the name's `loading` lock.
-    async fn reach(&self, name: &str, head: &Head) -> Result<Arc<Loaded>, Error> {
+    async fn reach(&self, name: &str, head: &Head, asked: Instant) -> Result<Arc<Loaded>, Error> {
         let Some(loaded) = self.0.cache.get(name).filter(|loaded| loaded.uid == head.uid) else {
             return self.load(name, head).await;
         };
         // With one server, a copy that lags has a writer who is about to apply the difference.
-        if loaded.has_reached(head) || !self.0.store.is_shared() {
+        if loaded.is_current(head, asked) || !self.0.store.is_shared() {
             return Ok(loaded);
-        }
-        let records =
-            self.0.store.records(&head.uid, loaded.log().revision + 1).await.map_err(Error::in_memory(name))?;
-        if records.first().is_some_and(|record| record.whole) {
-            return self.install(name, head, records).await;
         }
         let bytes = loaded.memory.read().await.bytes();
         let patience = Duration::from_millis((SHORTEST_WAIT_MS + bytes / LOADED_BYTES_PER_MS) as u64);
+        // Taken first, so that no writer moves the copy on from the revision that the records follow.
         let Ok(gate) = tokio::time::timeout(patience, loaded.gate.clone().write_owned()).await else {
             // Long readers keep the old copy to themselves.
             return self.load(name, head).await;
         };
+        if loaded.is_current(head, asked) {
+            return Ok(loaded);
+        }
+        let (known, checked_at) = (loaded.position().revision, Instant::now());
+        let records = self.0.store.records(&head.uid, Some(known)).await.map_err(Error::in_memory(name))?;
+        // The copy's revision was compacted away, or lost when the database was put back.
+        if records.first().is_some_and(|record| record.whole) {
+            drop(gate);
+            return self.install(name, head, records, checked_at).await;
+        }
         let (registry, name, head) = (self.clone(), name.to_owned(), head.clone());
         isolate(is_heavy(bytes + size(&records)), async move {
             let _gate = gate;
-            let mut memory = loaded.memory.write().await;
-            let mut log = Log { expires_at: head.expires_at, ..loaded.log() };
-            let replayed = log.replay(&mut memory, records).and_then(|()| check_reached(&log, &head));
-            *loaded.log.lock().unwrap() = log;
+            let (mut log, mut memory) = (loaded.log.lock().await, loaded.memory.write().await);
+            let revision = replay(&mut memory, &mut log, known, records, &head).map_err(Error::in_memory(&name))?;
+            loaded.move_to(Position { revision, ..Position::at(&head, checked_at) });
             registry.0.cache.resize(&name, &loaded, memory.bytes());
-            drop(memory);
-            replayed.map(|()| loaded).map_err(Error::in_memory(&name))
+            drop((log, memory));
+            Ok(loaded)
         })
         .await
     }
 
     async fn load(&self, name: &str, head: &Head) -> Result<Arc<Loaded>, Error> {
-        let _permit = self.0.loads.acquire().await;
-        let records = self.0.store.records(&head.uid, 0).await.map_err(Error::in_memory(name))?;
-        self.install(name, head, records).await
+        let (_permit, checked_at) = (self.0.loads.acquire().await, Instant::now());
+        let records = self.0.store.records(&head.uid, None).await.map_err(Error::in_memory(name))?;
+        self.install(name, head, records, checked_at).await
     }
 
-    async fn install(&self, name: &str, head: &Head, records: Vec<Record>) -> Result<Arc<Loaded>, Error> {
+    async fn install(
+        &self,
+        name: &str,
+        head: &Head,
+        records: Vec<Record>,
+        checked_at: Instant,
+    ) -> Result<Arc<Loaded>, Error> {
         let (limits, wanted) = (self.0.limits, head.clone());
         let rebuilt = isolate(is_heavy(size(&records)), async move { Ok(rebuild(records, &wanted, limits)) }).await?;
-        let (memory, log) = rebuilt.map_err(Error::in_memory(name))?;
+        let (memory, log, revision) = rebuilt.map_err(Error::in_memory(name))?;
         let bytes = memory.bytes();
-        let loaded = Loaded::new(head.uid.clone(), memory, log);
+        let loaded =
+            Loaded::new(head.uid.clone(), memory, log, Position { revision, ..Position::at(head, checked_at) });
         self.0.cache.insert(name, &loaded, bytes);
         Ok(loaded)
     }
@@ -130,20 +146,42 @@ fn size(records: &[Record]) -> usize {
     records.iter().map(|record| record.bytes.len()).sum()
 }
 
-fn rebuild(records: Vec<Record>, head: &Head, limits: Limits) -> Result<(Memory, Log), store::Error> {
+fn rebuild(records: Vec<Record>, head: &Head, limits: Limits) -> Result<(Memory, Log, Revision), store::Error> {
     let mut records = records.into_iter();
     let Some(Record { revision, whole: true, bytes }) = records.next() else {
         return Err(store::Error::Damaged("its snapshot is missing".into()));
     };
     let mut memory = Memory::restore(&bytes, limits).map_err(unreadable(revision))?;
-    let mut log = Log { expires_at: head.expires_at, ..Log::default() };
-    log.add(revision, true, bytes.len());
+    let mut log = Log::new(revision.number, bytes.len(), Layout::of(&Encoded::of(&bytes)));
     drop(bytes);
-    log.replay(&mut memory, records)?;
-    check_reached(&log, head)?;
-    Ok((memory, log))
+    let revision = replay(&mut memory, &mut log, revision, records, head)?;
+    Ok((memory, log, revision))
 }
 
-fn check_reached(log: &Log, head: &Head) -> Result<(), store::Error> {
-    if log.revision < head.revision { Err(missing(log.revision + 1)) } else { Ok(()) }
+/// Applies the changes that follow `reached`, which must lead to `head` or past it. Returns the last one's revision.
+fn replay(
+    memory: &mut Memory,
+    log: &mut Log,
+    mut reached: Revision,
+    records: impl IntoIterator<Item = Record>,
+    head: &Head,
+) -> Result<Revision, store::Error> {
+    let missing = |number: u64| store::Error::Damaged(format!("the record of revision {number} is missing"));
+    for Record { revision, bytes, .. } in records {
+        if revision.number != reached.number + 1 {
+            return Err(missing(reached.number + 1));
+        }
+        let change = memory.decode_change(&bytes).map_err(unreadable(revision))?;
+        log.add(&change, bytes.len(), || Layout::of(&Encoded::of(&bytes)));
+        memory.apply(change);
+        reached = revision;
+    }
+    if reached.number <= head.revision.number && reached != head.revision {
+        return Err(missing(head.revision.number.min(reached.number + 1)));
+    }
+    Ok(reached)
+}
+
+fn unreadable(Revision { number, .. }: Revision) -> impl Fn(crate::Error) -> store::Error {
+    move |error| store::Error::Damaged(format!("the record of revision {number} cannot be read ({error})"))
 }

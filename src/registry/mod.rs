@@ -11,7 +11,9 @@ mod idempotency;
 mod load;
 mod loaded;
 mod locks;
+mod log;
 mod queue;
+mod step;
 mod write;
 
 use std::sync::{Arc, Weak};

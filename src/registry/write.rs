@@ -1,17 +1,16 @@
 //! A write is plan, commit, apply.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::loaded::{Loaded, head_after_write};
 use super::queue::{catch_panic, is_heavy, isolate};
+use super::step::Step;
 use super::{ATTEMPTS, Error, Idempotency, Outcome, Registry};
 use crate::memory::{Change, DecayRequest, Memory, TrainReply, TrainRequest, Written};
-use crate::store::{self, Action, Commit, Head, Receipt, Turn};
+use crate::store::{self, Commit, Turn};
 
 /// How long a turn may idle beyond what planning is expected to take.
 const TURN_MARGIN: Duration = Duration::from_secs(5);
@@ -33,8 +32,7 @@ impl Registry {
     }
 
     pub async fn forget(&self, name: &str, id: &str, key: Key) -> Result<Outcome<Written>, Error> {
-        // The weights are rebuilt from every other item.
-        let work = |memory: &Memory, _: &String| (memory.bytes() as u64).saturating_mul(memory.len() as u64 + 1);
+        let work = |memory: &Memory, _: &String| memory.forget_work();
         self.write(name, key, id.to_owned(), work, |memory, id| memory.plan_forget(id).map(with_reply)).await
     }
 
@@ -94,7 +92,7 @@ impl Registry {
             let gate = loaded.gate.clone().write_owned().await;
             let patience = TURN_MARGIN + 3 * started.elapsed();
 
-            let heavy = !ticket.is_in_line() || change.is_whole() && is_heavy(loaded.memory.read().await.bytes());
+            let heavy = !ticket.is_in_line() || change.erases() && is_heavy(loaded.memory.read().await.bytes());
             let step = Step { registry: self.clone(), name: name.into(), loaded };
             let (writing, turn_taken) = (writing.clone(), turn.take());
             let committed = self.outlive_client(async move {
@@ -129,17 +127,26 @@ impl Registry {
 
     /// Returns false if another writer came first.
     pub(super) async fn commit(&self, commit: Commit<'_>, turn: Option<Turn>) -> Result<bool, Error> {
-        let (name, started) = (commit.name.clone(), Instant::now());
-        match self.0.store.commit(commit, turn).await {
-            Ok(()) => {
-                if let Some(observe) = &self.0.on_commit {
-                    observe(started.elapsed());
-                }
-                Ok(true)
-            }
-            Err(store::Error::Conflict) => Ok(false),
-            Err(error) => Err(Error::in_memory(&name)(error)),
+        let name = commit.name.clone();
+        won(self.timed_commit(commit, turn).await, &name)
+    }
+
+    pub(super) async fn timed_commit(&self, commit: Commit<'_>, turn: Option<Turn>) -> Result<(), store::Error> {
+        let started = Instant::now();
+        self.0.store.commit(commit, turn).await?;
+        if let Some(observe) = &self.0.on_commit {
+            observe(started.elapsed());
         }
+        Ok(())
+    }
+}
+
+/// Whether a commit came before every other writer's.
+pub(super) fn won(committed: Result<(), store::Error>, name: &str) -> Result<bool, Error> {
+    match committed {
+        Ok(()) => Ok(true),
+        Err(store::Error::Conflict) => Ok(false),
+        Err(error) => Err(Error::in_memory(name)(error)),
     }
 }
 
@@ -152,85 +159,4 @@ fn one_pass<I>(memory: &Memory, _: &I) -> u64 {
 fn with_reply(change: Change) -> (Change, Written) {
     let written = change.written();
     (change, written)
-}
-
-/// The part of a write that goes on when its client has left.
-#[derive(Clone)]
-struct Step {
-    registry: Registry,
-    name: String,
-    loaded: Arc<Loaded>,
-}
-
-impl Step {
-    /// Returns the memory's new size, or `None` if another writer came first.
-    async fn commit_and_apply(
-        self,
-        change: Change,
-        receipt: Option<Receipt>,
-        turn: Option<Turn>,
-    ) -> Result<Option<usize>, Error> {
-        let Self { registry, name, loaded } = self;
-        let Written { revision, items, .. } = change.written();
-        let memory = loaded.memory.read().await;
-        let head = head_after_write(loaded.uid.clone(), &memory, revision);
-        let expires_at = head.expires_at;
-        let (whole, bytes) = {
-            let encoded = change.encode();
-            let snapshot =
-                loaded.log().prefers_snapshot(encoded.len()).then(|| memory.snapshot_after(&change)).flatten();
-            let (whole, encoded) = snapshot.map_or((change.is_whole(), encoded), |snapshot| (true, snapshot));
-            let action = Action::Advance { items, whole, erases: change.erases() };
-            let commit = Commit { name, head, action, record: encoded.parts().map(Cow::from).collect(), receipt };
-            if !registry.commit(commit, turn).await? {
-                return Ok(None);
-            }
-            (whole, encoded.len())
-        };
-        drop(memory);
-        let mut memory = loaded.memory.write().await;
-        memory.apply(change);
-        let mut log = loaded.log.lock().unwrap();
-        log.add(revision, whole, bytes);
-        log.expires_at = expires_at;
-        Ok(Some(memory.bytes()))
-    }
-
-    /// Leaves the cache in agreement with the store, whatever became of the commit.
-    async fn settle(self, applied: Result<Option<usize>, Error>) -> Result<bool, Error> {
-        let inner = &self.registry.0;
-        let agrees = match applied {
-            Ok(Some(bytes)) => inner.cache.resize(&self.name, &self.loaded, bytes),
-            Ok(None) => inner.store.is_shared(),
-            Err(_) => false,
-        };
-        if !agrees {
-            self.registry.unload(&self.name).await;
-        }
-        let Some(bytes) = applied? else { return Ok(false) };
-        if self.loaded.log().is_long() {
-            // Taken now, ahead of the next write, so that one compaction is started and not several.
-            let gate = self.loaded.gate.clone().read_owned().await;
-            let registry = self.registry.clone();
-            let compacting = isolate(is_heavy(bytes), async move {
-                let _gate = gate;
-                self.compact().await
-            });
-            drop(registry.outlive_client(async move {
-                compacting.await.inspect_err(|error| tracing::warn!(%error, "compaction failed"))
-            }));
-        }
-        Ok(true)
-    }
-
-    async fn compact(self) -> Result<bool, Error> {
-        let Self { registry, name, loaded } = self;
-        let memory = loaded.memory.read().await;
-        let snapshot = memory.snapshot();
-        // Even if it fails: on a full disk, not every write should try again.
-        loaded.log.lock().unwrap().compacted(snapshot.len());
-        let head = Head { uid: loaded.uid.clone(), revision: memory.revision(), expires_at: None };
-        let record = snapshot.parts().map(Cow::from).collect();
-        registry.commit(Commit { name, head, action: Action::Compact, record, receipt: None }, None).await
-    }
 }

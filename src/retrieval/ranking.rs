@@ -47,7 +47,7 @@ impl<'a> Ranking<'a> {
 
     fn is_held(&self, slot: usize, strength: f32) -> bool {
         let items = self.search.filter.items;
-        strength > LEAST_STRENGTH && is_matchable(items.table.stamps[slot], items.clock)
+        strength > LEAST_STRENGTH && is_matchable(items.table.stamps[slot], items.now.clock)
     }
 
     fn best(&self, count: usize) -> Vec<usize> {

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::pool::{Lease, Query};
 use super::record::Chunk;
-use super::{Entry, Error, Head, Receipt, now, record};
+use super::{Blank, Entry, Error, Head, Receipt, Revision, blank, now, record};
 
 /// One atomic write. It ends in `Error::Conflict` if the memory is not as `action` expects.
 pub struct Commit<'a> {
@@ -23,12 +23,14 @@ pub enum Action {
         settings: Vec<u8>,
         items: usize,
     },
-    /// Follows the revision before. A `whole` record replaces the older ones, and one that
-    /// `erases` leaves none of their bytes in a SQLite file.
+    /// Follows the revision that it was planned on. A `whole` record replaces the older ones, and a change may
+    /// blank parts of them. A commit that `erases` leaves none of those bytes in a SQLite file.
     Advance {
+        planned_on: Revision,
         items: usize,
         whole: bool,
         erases: bool,
+        blanks: Vec<Blank>,
     },
     /// Replaces the records up to `head.revision` by a snapshot.
     Compact,
@@ -63,26 +65,34 @@ impl Commit<'_> {
         Some(match &self.action {
             Action::Advance { .. } => return None,
             Action::Create { settings, items } => Entry::new(&self.name, &self.head, *items, settings).insert(),
-            Action::Compact | Action::Confirm => {
-                on_row("UPDATE recency_memories SET items = items WHERE name = $1 AND uid = $2")
+            // A snapshot from before an erasure would bring back what that erased.
+            Action::Compact => {
+                on_row("UPDATE recency_catalogue SET items = items WHERE name = $1 AND uid = $2 AND last_erasure <= $3")
+                    .bind(self.head.revision.number.cast_signed())
             }
-            Action::Delete => on_row("DELETE FROM recency_memories WHERE name = $1 AND uid = $2"),
+            Action::Confirm => on_row("UPDATE recency_catalogue SET items = items WHERE name = $1 AND uid = $2"),
+            Action::Delete => on_row("DELETE FROM recency_catalogue WHERE name = $1 AND uid = $2"),
             Action::Expire => {
-                on_row("DELETE FROM recency_memories WHERE name = $1 AND uid = $2 AND expires_at <= $3").bind(now())
+                on_row("DELETE FROM recency_catalogue WHERE name = $1 AND uid = $2 AND expires_at <= $3").bind(now())
             }
         })
     }
 
-    async fn drop_older_records(&self, lease: &mut Lease) -> Result<(), Error> {
-        let up_to = |revision: i64| {
-            let delete = sqlx::query("DELETE FROM recency_records WHERE uid = $1 AND revision <= $2");
-            delete.bind(self.head.uid.as_str()).bind(revision)
-        };
-        match self.action {
-            Action::Create { .. } | Action::Confirm | Action::Advance { whole: false, .. } => Ok(()),
-            // With nothing to drop, a later snapshot exists, and this one could revive what that erased.
-            Action::Compact => change_some(lease, up_to(self.head.revision.cast_signed())).await,
-            _ => lease.execute(up_to(i64::MAX)).await.map(drop),
+    async fn clear_older_records(&self, lease: &mut Lease) -> Result<(), Error> {
+        let uid = self.head.uid.as_str();
+        match &self.action {
+            Action::Create { .. } | Action::Confirm => Ok(()),
+            Action::Advance { whole: false, blanks, .. } => blank::execute(lease, uid, blanks).await,
+            // The log must hold this very commit, and as a change: other replicas may know where the items lie in
+            // a snapshot that is there already.
+            Action::Compact => {
+                let delete = sqlx::query(
+                    "DELETE FROM recency_records WHERE uid = $1 AND revision <= $2 AND EXISTS
+                     (SELECT 1 FROM recency_records WHERE uid = $1 AND revision = $2 AND token = $3 AND whole = 0)",
+                );
+                change_some(lease, self.head.revision.bind(delete.bind(uid))).await
+            }
+            _ => lease.execute(sqlx::query("DELETE FROM recency_records WHERE uid = $1").bind(uid)).await.map(drop),
         }
     }
 }
@@ -111,9 +121,9 @@ async fn execute_together(lease: &mut Lease, commits: &[&Commit<'_>]) -> Result<
         if let Some(claim) = commit.claim() {
             change_some(lease, claim).await?;
         }
-        commit.drop_older_records(lease).await?;
+        commit.clear_older_records(lease).await?;
         let Head { uid, revision, .. } = &commit.head;
-        for chunk in record::chunks(uid, revision.cast_signed(), commit.is_whole(), &commit.record) {
+        for chunk in record::chunks(uid, *revision, commit.is_whole(), &commit.record) {
             chunks.push(chunk);
             if chunks.len() == commits.len() {
                 Chunk::insert(lease, std::mem::take(&mut chunks)).await?;
@@ -125,24 +135,29 @@ async fn execute_together(lease: &mut Lease, commits: &[&Commit<'_>]) -> Result<
     Receipt::insert(lease, receipts).await
 }
 
-/// Moves on the row of each memory that is advancing, if it is at the revision before and has not expired.
+/// Moves on the row of each memory that is advancing, if it is as the write found it and has not expired.
 async fn advance(lease: &mut Lease, commits: &[&Commit<'_>]) -> Result<(), Error> {
     let mut rows = Vec::new();
     for commit in commits {
-        if let Action::Advance { items, .. } = commit.action {
-            rows.push((commit.name.clone(), commit.head.clone(), items as i64));
+        if let Action::Advance { planned_on, items, erases, .. } = commit.action {
+            let erasure = erases.then_some(commit.head.revision.number.cast_signed());
+            rows.push((commit.name.clone(), commit.head.clone(), planned_on.token, items as i64, erasure));
         }
     }
-    let bind = |query: Query<'static>, (name, Head { uid, revision, expires_at }, items)| {
-        query.bind(name).bind(uid).bind(revision.cast_signed()).bind(expires_at).bind(items).bind(now())
+    let bind = |query: Query<'static>, (name, Head { uid, revision, expires_at }, planned_on, items, erasure)| {
+        let query = revision.bind(query.bind(name).bind(uid)).bind(planned_on);
+        query.bind(expires_at).bind(items).bind(erasure).bind(now())
     };
     let update = "
-        WITH next (name, uid, revision, expires_at, items, now) AS (VALUES {rows})
-        UPDATE recency_memories AS memory
-        SET revision = next.revision, expires_at = next.expires_at, items = next.items FROM next
-        WHERE memory.name = next.name AND memory.uid = next.uid AND memory.revision = next.revision - 1
+        WITH next (name, uid, revision, token, planned_on, expires_at, items, erasure, now) AS (VALUES {rows})
+        UPDATE recency_catalogue AS memory
+        SET revision = next.revision, token = next.token, expires_at = next.expires_at, items = next.items,
+            last_erasure = coalesce(next.erasure, memory.last_erasure)
+        FROM next
+        WHERE memory.name = next.name AND memory.uid = next.uid
+            AND memory.revision = next.revision - 1 AND memory.token = next.planned_on
             AND (memory.expires_at IS NULL OR memory.expires_at > next.now)";
-    lease.execute_rows(update, 6, rows, bind).await
+    lease.execute_rows(update, 9, rows, bind).await
 }
 
 async fn change_some(lease: &mut Lease, query: Query<'_>) -> Result<(), Error> {

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use futures_util::TryStreamExt;
-use sqlx::{AnyConnection, Connection, Row};
+use sqlx::{AnyConnection, AssertSqlSafe, Connection, Row};
 
 use super::location::{Location, beside};
 use super::pool::Lease;
@@ -82,9 +82,9 @@ async fn copy(
     to: &Location,
     refuse_target: &(impl Fn(Error) -> OpenError + Sync),
 ) -> Result<Copied, OpenError> {
-    let mut source = begin_reading(from).await.map_err(|reason| from.refuse(reason))?;
+    let (mut source, format) = begin_reading(from).await.map_err(|reason| from.refuse(reason))?;
     let target = Store::open_at(to).await.map_err(refuse_target)?;
-    let copied = transfer(&mut source, &target).await;
+    let copied = transfer(&mut source, format, &target).await;
     let _ = source.close().await;
     target.close().await;
     copied.map_err(|fault| match fault {
@@ -93,7 +93,8 @@ async fn copy(
     })
 }
 
-async fn begin_reading(location: &Location) -> Result<AnyConnection, Error> {
+/// Also gives the store's format: an older one is read as it is, and not migrated.
+async fn begin_reading(location: &Location) -> Result<(AnyConnection, i64), Error> {
     let postgres = location.is_postgres();
     let mut connection = location.connect_to_inspect().await?;
     let begin = if postgres {
@@ -102,18 +103,17 @@ async fn begin_reading(location: &Location) -> Result<AnyConnection, Error> {
         "BEGIN"
     };
     sqlx::raw_sql(begin).execute(&mut connection).await?;
-    if !schema::exists(&mut connection, postgres).await? {
-        return Err(Error::Failed("it holds no memories: no server has used it".into()));
-    }
-    Ok(connection)
+    let format = schema::format(&mut connection, postgres).await?;
+    Ok((connection, format.ok_or_else(|| Error::Failed("it holds no memories: no server has used it".into()))?))
 }
 
-async fn transfer(source: &mut AnyConnection, target: &Store) -> Result<Copied, Fault> {
+async fn transfer(source: &mut AnyConnection, format: i64, target: &Store) -> Result<Copied, Fault> {
+    let [entries, records] = schema::select_all(format);
     let mut lease = target.writer.pool.take().await.map_err(Fault::Target)?;
     lease.begin().await.map_err(Fault::Target)?;
     let mut names = HashMap::new();
     let mut copied = Copied { target: target.describe().into(), memories: 0, damaged: Vec::new() };
-    let mut entries = sqlx::query("SELECT * FROM recency_memories").fetch(&mut *source);
+    let mut entries = sqlx::query(AssertSqlSafe(entries)).fetch(&mut *source);
     while let Some(row) = entries.try_next().await? {
         let entry = Entry::from_row(&row).map_err(Fault::Source)?;
         if lease.execute(entry.insert()).await.map_err(Fault::Target)? == 0 {
@@ -128,7 +128,7 @@ async fn transfer(source: &mut AnyConnection, target: &Store) -> Result<Copied, 
         }
     }
     drop(entries);
-    copied.damaged.extend(copy_records(source, &mut lease).await?.iter().filter_map(|uid| names.remove(uid)));
+    copied.damaged.extend(copy_records(source, records, &mut lease).await?.iter().filter_map(|uid| names.remove(uid)));
     let mut receipts = sqlx::query("SELECT * FROM recency_receipts").fetch(source);
     while let Some(row) = receipts.try_next().await? {
         let receipt = Receipt::from_row(&row).map_err(Fault::Source)?;
@@ -142,9 +142,13 @@ async fn transfer(source: &mut AnyConnection, target: &Store) -> Result<Copied, 
 }
 
 /// Returns the uids of the memories with a damaged record.
-async fn copy_records(source: &mut AnyConnection, target: &mut Lease) -> Result<HashSet<String>, Fault> {
+async fn copy_records(
+    source: &mut AnyConnection,
+    select: String,
+    target: &mut Lease,
+) -> Result<HashSet<String>, Fault> {
     let mut damaged = HashSet::new();
-    let mut rows = sqlx::query("SELECT * FROM recency_records").fetch(source);
+    let mut rows = sqlx::query(AssertSqlSafe(select)).fetch(source);
     while let Some(row) = rows.try_next().await? {
         let chunk = Chunk::from_row(&row).map_err(Fault::Source)?;
         if !chunk.is_intact() {

@@ -6,6 +6,9 @@ pub enum Error {
     /// Another writer came first. Nothing was written.
     #[error("another writer came first")]
     Conflict,
+    /// A record that was to be blanked has been compacted away, or is damaged. Nothing was written.
+    #[error("a record is not as the writer knew it")]
+    CannotBlank,
     /// Stored bytes are not the ones that were written.
     #[error("{0}")]
     Damaged(String),

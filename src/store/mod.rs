@@ -2,6 +2,7 @@
 //!
 //! A memory is a row in the catalogue, one snapshot, and one change for each later revision.
 
+mod blank;
 mod commit;
 mod copy;
 mod error;
@@ -19,6 +20,7 @@ use std::time::Duration;
 use sqlx::any::AnyRow;
 use tokio::sync::{mpsc, oneshot};
 
+pub(crate) use blank::Blank;
 pub(crate) use commit::{Action, Commit};
 pub use copy::{Copied, backup, migrate};
 pub(crate) use error::Error;
@@ -26,7 +28,7 @@ pub use error::OpenError;
 use location::Location;
 use pool::{Lease, Pool};
 pub(crate) use record::Record;
-pub(crate) use rows::{Entry, Head, Receipt, now};
+pub(crate) use rows::{Entry, Head, Receipt, Revision, now};
 use writer::{Waiting, Writer};
 
 const SQLITE_READERS: u32 = 4;
@@ -94,12 +96,12 @@ impl Store {
     }
 
     pub async fn head(&self, name: &str) -> Result<Option<Head>, Error> {
-        let query = sqlx::query("SELECT uid, revision, expires_at FROM recency_memories WHERE name = $1");
+        let query = sqlx::query("SELECT uid, revision, token, expires_at FROM recency_catalogue WHERE name = $1");
         self.find(query.bind(name), Head::from_row).await
     }
 
     pub async fn entry(&self, name: &str) -> Result<Option<Entry>, Error> {
-        self.find(sqlx::query("SELECT * FROM recency_memories WHERE name = $1").bind(name), Entry::from_row).await
+        self.find(sqlx::query("SELECT * FROM recency_catalogue WHERE name = $1").bind(name), Entry::from_row).await
     }
 
     pub async fn receipt(&self, id: &[u8]) -> Result<Option<Receipt>, Error> {
@@ -109,7 +111,7 @@ impl Store {
     /// Unexpired memories in order of name.
     pub async fn list(&self, after: &str, limit: usize) -> Result<Vec<Entry>, Error> {
         let query = sqlx::query(
-            "SELECT * FROM recency_memories WHERE name > $1 AND (expires_at IS NULL OR expires_at > $2)
+            "SELECT * FROM recency_catalogue WHERE name > $1 AND (expires_at IS NULL OR expires_at > $2)
              ORDER BY name LIMIT $3",
         );
         self.entries(query.bind(after).bind(now()).bind(i64::try_from(limit).unwrap_or(i64::MAX))).await
@@ -117,16 +119,16 @@ impl Store {
 
     /// Some of the memories whose time is up.
     pub async fn expired(&self) -> Result<Vec<Entry>, Error> {
-        self.entries(sqlx::query("SELECT * FROM recency_memories WHERE expires_at <= $1 LIMIT 64").bind(now())).await
+        self.entries(sqlx::query("SELECT * FROM recency_catalogue WHERE expires_at <= $1 LIMIT 64").bind(now())).await
     }
 
     async fn entries(&self, query: pool::Query<'_>) -> Result<Vec<Entry>, Error> {
         self.readers.take().await?.rows(query).await?.iter().map(Entry::from_row).collect()
     }
 
-    /// A memory's records from revision `from` on. After a compaction the first is a later snapshot.
-    pub async fn records(&self, uid: &str, from: u64) -> Result<Vec<Record>, Error> {
-        record::read(&mut self.readers.take().await?, uid, from).await
+    /// A memory's changes since `after`. If its log does not hold that revision, all its records: the snapshot first.
+    pub async fn records(&self, uid: &str, after: Option<Revision>) -> Result<Vec<Record>, Error> {
+        record::read(&mut self.readers.take().await?, uid, after).await
     }
 
     /// Keeps other replicas from writing to a memory until the turn is used or dropped, or has
@@ -136,7 +138,7 @@ impl Store {
         lease.begin().await?;
         let lock = sqlx::query(
             "SELECT set_config('idle_in_transaction_session_timeout', $2, true)
-             FROM recency_memories WHERE name = $1 FOR UPDATE",
+             FROM recency_catalogue WHERE name = $1 FOR UPDATE",
         );
         lease.execute(lock.bind(name).bind(patience.as_millis().to_string())).await?;
         Ok(Turn(lease))

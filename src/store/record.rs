@@ -1,13 +1,14 @@
 //! Records, and the checksummed chunks that they are stored as.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use sqlx::Row;
 use sqlx::any::AnyRow;
 
-use super::Error;
 use super::pool::{Lease, Query};
 use super::rows::checksum;
+use super::{Error, Revision};
 
 /// What one of SQLite's 4096-byte overflow pages holds.
 const OVERFLOW_PAGE: usize = 4092;
@@ -16,7 +17,7 @@ pub(super) const CHUNK: usize = 64 * OVERFLOW_PAGE;
 
 /// A snapshot or a change, read back and verified.
 pub struct Record {
-    pub revision: u64,
+    pub revision: Revision,
     /// A snapshot, which needs no earlier record.
     pub whole: bool,
     pub bytes: Vec<u8>,
@@ -25,7 +26,7 @@ pub struct Record {
 /// One row of `recency_records`.
 pub(super) struct Chunk {
     pub uid: String,
-    revision: i64,
+    revision: Revision,
     start: i64,
     size: i64,
     whole: i64,
@@ -35,15 +36,24 @@ pub(super) struct Chunk {
 }
 
 impl Chunk {
+    /// It leaves out the token, which rows of format 1 were given later. Loading compares that with the catalogue's.
     fn checksum(&self) -> i64 {
-        let place = [self.revision, self.start, self.size, self.whole].map(i64::to_le_bytes);
+        let place = [self.revision.number.cast_signed(), self.start, self.size, self.whole].map(i64::to_le_bytes);
         checksum(&self.uid, place.as_flattened(), &self.bytes)
+    }
+
+    /// Makes new bytes ready to be stored.
+    fn sealed(mut self) -> Self {
+        if self.bytes.chunks(1024).all(|block| block == &[0; 1024][..block.len()]) {
+            self.bytes.clear();
+        }
+        Self { checksum: self.checksum(), ..self }
     }
 
     pub fn from_row(row: &AnyRow) -> Result<Self, Error> {
         Ok(Self {
             uid: row.try_get("uid")?,
-            revision: row.try_get("revision")?,
+            revision: Revision::from_row(row)?,
             start: row.try_get("start")?,
             size: row.try_get("size")?,
             whole: row.try_get("whole")?,
@@ -57,28 +67,47 @@ impl Chunk {
     }
 
     pub async fn insert(lease: &mut Lease, chunks: Vec<Self>) -> Result<(), Error> {
-        let padded = !lease.is_postgres();
+        let postgres = lease.is_postgres();
         let bind = |query: Query<'static>, Self { uid, revision, start, size, whole, checksum, bytes }| {
-            let padding = vec![0_u8; if padded && !bytes.is_empty() { padding(bytes.len()) } else { 0 }];
-            query.bind(uid).bind(revision).bind(start).bind(size).bind(whole).bind(checksum).bind(padding).bind(bytes)
+            let query = revision.bind(query.bind(uid)).bind(start).bind(size).bind(whole).bind(checksum);
+            query.bind(padding(&bytes, postgres)).bind(bytes)
         };
-        lease.execute_rows("INSERT INTO recency_records VALUES {rows}", 8, chunks, bind).await
+        let insert = "INSERT INTO recency_records (uid, revision, token, start, size, whole, checksum, padding, bytes)
+                      VALUES {rows}";
+        lease.execute_rows(insert, 9, chunks, bind).await
+    }
+
+    /// Stores the chunk again, with zeros in these ranges of its bytes.
+    pub async fn blank(mut self, lease: &mut Lease, ranges: Vec<Range<usize>>) -> Result<(), Error> {
+        self.bytes.resize(CHUNK.min((self.size - self.start) as usize), 0);
+        for range in ranges {
+            self.bytes.get_mut(range).ok_or(Error::CannotBlank)?.fill(0);
+        }
+        let Self { uid, revision, start, checksum, bytes, .. } = self.sealed();
+        let update = sqlx::query(
+            "UPDATE recency_records SET checksum = $4, padding = $5, bytes = $6
+             WHERE uid = $1 AND revision = $2 AND start = $3",
+        );
+        let update = update.bind(uid).bind(revision.number.cast_signed()).bind(start).bind(checksum);
+        lease.execute(update.bind(padding(&bytes, lease.is_postgres())).bind(bytes)).await.map(drop)
     }
 }
 
-/// How many zeros must come before `len` bytes for SQLite to keep all of those on overflow pages.
+/// The zeros that must come before `bytes` for SQLite to keep all of those on overflow pages.
 ///
 /// `secure_delete` wipes overflow pages, but not the stale copies of rows that rebalancing leaves
 /// in b-tree pages. A long row keeps in its b-tree page whatever does not fill whole overflow
 /// pages, if that is at least 489 bytes (<https://www.sqlite.org/fileformat2.html#b_tree_pages>).
-fn padding(len: usize) -> usize {
-    512 + len.next_multiple_of(OVERFLOW_PAGE) - len
+fn padding(bytes: &[u8], postgres: bool) -> Vec<u8> {
+    // The token is the last column, so it takes room on the overflow pages too.
+    let len = bytes.len() + size_of::<i64>();
+    vec![0; if postgres || bytes.is_empty() { 0 } else { 512 + len.next_multiple_of(OVERFLOW_PAGE) - len }]
 }
 
 /// Cuts up the concatenation of `parts`, copying one chunk at a time.
 pub(super) fn chunks<'a>(
     uid: &'a str,
-    revision: i64,
+    revision: Revision,
     whole: bool,
     parts: &'a [Cow<'a, [u8]>],
 ) -> impl Iterator<Item = Chunk> + Send + 'a {
@@ -96,38 +125,30 @@ pub(super) fn chunks<'a>(
             bytes.extend_from_slice(taken);
             rest = left;
         }
-        if bytes.chunks(1024).all(|block| block == &[0; 1024][..block.len()]) {
-            bytes.clear();
-        }
-        let mut chunk = Chunk {
-            uid: uid.into(),
-            revision,
-            start: start as i64,
-            size: size as i64,
-            whole: whole.into(),
-            checksum: 0,
-            bytes,
-        };
-        chunk.checksum = chunk.checksum();
-        chunk
+        let (start, size) = (start as i64, size as i64);
+        Chunk { uid: uid.into(), revision, start, size, whole: whole.into(), checksum: 0, bytes }.sealed()
     })
 }
 
-/// Reads in one statement, which sees a compaction whole or not at all.
-pub(super) async fn read(lease: &mut Lease, uid: &str, from: u64) -> Result<Vec<Record>, Error> {
+/// Reads in one statement, which sees each commit whole or not at all.
+pub(super) async fn read(lease: &mut Lease, uid: &str, after: Option<Revision>) -> Result<Vec<Record>, Error> {
     let query = sqlx::query(
-        "SELECT uid, revision, start, size, whole, checksum, bytes FROM recency_records
-         WHERE uid = $1 AND revision >= $2 ORDER BY revision, start",
+        "SELECT uid, revision, token, start, size, whole, checksum, bytes FROM recency_records
+         WHERE uid = $1 AND revision > coalesce(
+             (SELECT revision FROM recency_records WHERE uid = $1 AND revision = $2 AND token = $3 AND start = 0), -1)
+         ORDER BY revision, start",
     );
-    let incomplete = |revision| Error::Damaged(format!("a part of the record of revision {revision} is missing"));
+    let query =
+        query.bind(uid).bind(after.map(|after| after.number.cast_signed())).bind(after.map(|after| after.token));
+    let incomplete = |number| Error::Damaged(format!("a part of the record of revision {number} is missing"));
     let mut records = Vec::new();
     let mut open: Option<Record> = None;
     lease
-        .each_row(query.bind(uid).bind(from.cast_signed()), |row| {
+        .each_row(query, |row| {
             let chunk = Chunk::from_row(&row)?;
-            let revision = chunk.revision.cast_unsigned();
+            let revision = chunk.revision;
             if !chunk.is_intact() {
-                return Err(Error::Damaged(format!("the record of revision {revision} fails its checksum")));
+                return Err(Error::Damaged(format!("the record of revision {} fails its checksum", revision.number)));
             }
             let size = chunk.size as usize;
             let record = open.get_or_insert_with(|| Record {
@@ -136,7 +157,7 @@ pub(super) async fn read(lease: &mut Lease, uid: &str, from: u64) -> Result<Vec<
                 bytes: Vec::with_capacity(size),
             });
             if (record.revision, record.bytes.len()) != (revision, chunk.start as usize) {
-                return Err(incomplete(record.revision));
+                return Err(incomplete(record.revision.number));
             }
             record.bytes.extend_from_slice(&chunk.bytes);
             record.bytes.resize(size.min(chunk.start as usize + CHUNK), 0);
@@ -144,5 +165,5 @@ pub(super) async fn read(lease: &mut Lease, uid: &str, from: u64) -> Result<Vec<
             Ok(())
         })
         .await?;
-    open.map_or(Ok(records), |record| Err(incomplete(record.revision)))
+    open.map_or(Ok(records), |record| Err(incomplete(record.revision.number)))
 }

@@ -19,11 +19,34 @@ pub(crate) fn now() -> i64 {
     SystemTime::UNIX_EPOCH.elapsed().map_or(0, |time| time.as_millis() as i64)
 }
 
+/// One state of a memory. A database that is put back to an earlier time gives its numbers out again, so each
+/// commit also draws a token.
+#[derive(Default, Clone, Copy, PartialEq)]
+pub(crate) struct Revision {
+    pub number: u64,
+    pub token: i64,
+}
+
+impl Revision {
+    pub fn new(number: u64) -> Self {
+        Self { number, token: rand::random() }
+    }
+
+    pub(super) fn from_row(row: &AnyRow) -> Result<Self, Error> {
+        Ok(Self { number: row.try_get::<i64, _>("revision")?.cast_unsigned(), token: row.try_get("token")? })
+    }
+
+    /// Binds the number and then the token.
+    pub(super) fn bind(self, query: Query<'_>) -> Query<'_> {
+        query.bind(self.number.cast_signed()).bind(self.token)
+    }
+}
+
 /// Which creation of a name is current, and how far it has come.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub(crate) struct Head {
     pub uid: String,
-    pub revision: u64,
+    pub revision: Revision,
     pub expires_at: Option<i64>,
 }
 
@@ -35,7 +58,7 @@ impl Head {
     pub(super) fn from_row(row: &AnyRow) -> Result<Self, Error> {
         Ok(Self {
             uid: row.try_get("uid")?,
-            revision: row.try_get::<i64, _>("revision")?.cast_unsigned(),
+            revision: Revision::from_row(row)?,
             expires_at: row.try_get("expires_at")?,
         })
     }
@@ -65,14 +88,15 @@ impl Entry {
 
     /// Changes no row if the name is taken.
     pub(super) fn insert(&self) -> Query<'static> {
-        sqlx::query("INSERT INTO recency_memories VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT DO NOTHING")
+        sqlx::query("INSERT INTO recency_catalogue VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $3) ON CONFLICT DO NOTHING")
             .bind(self.name.as_str())
             .bind(self.head.uid.as_str())
-            .bind(self.head.revision.cast_signed())
+            .bind(self.head.revision.number.cast_signed())
             .bind(self.head.expires_at)
             .bind(self.items as i64)
             .bind(self.checksum)
             .bind(self.settings.as_slice())
+            .bind(self.head.revision.token)
     }
 
     pub(super) fn from_row(row: &AnyRow) -> Result<Self, Error> {

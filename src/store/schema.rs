@@ -1,4 +1,4 @@
-//! The tables, and the format version that guards them.
+//! The tables, the format version that guards them, and the migration from an older format.
 
 use sqlx::{AnyConnection, AssertSqlSafe, Connection, Row};
 
@@ -6,11 +6,12 @@ use super::Error;
 use super::location::Location;
 use super::pool::Lease;
 
-const FORMAT: i64 = 1;
+const FORMAT: i64 = 2;
 
-/// In SQLite's words. `for_postgres` translates it.
+/// Format 1, in SQLite's words. A new store is made so and then migrated, so that all stores have the same tables.
 const TABLES: &str = "
     CREATE TABLE recency_format (version BIGINT NOT NULL);
+    INSERT INTO recency_format VALUES (1);
     CREATE TABLE recency_memories (
         name TEXT COLLATE BINARY PRIMARY KEY,
         uid TEXT NOT NULL,
@@ -46,42 +47,62 @@ fn for_postgres(tables: &str) -> String {
         + "ALTER TABLE recency_records ALTER bytes SET STORAGE EXTERNAL;"
 }
 
+/// Touches no row: both databases keep a new column's constant default with the table's definition.
+///
+/// A server of format 1 that is still running begins every request at `recency_memories`. Without that table it can
+/// neither write nor take a newer record for a damaged one.
+const TO_FORMAT_2: &str = "
+    ALTER TABLE recency_memories RENAME TO recency_catalogue;
+    ALTER TABLE recency_catalogue ADD COLUMN token BIGINT NOT NULL DEFAULT {token};
+    ALTER TABLE recency_catalogue ADD COLUMN last_erasure BIGINT NOT NULL DEFAULT 0;
+    ALTER TABLE recency_records ADD COLUMN token BIGINT NOT NULL DEFAULT {token};
+    UPDATE recency_format SET version = 2;";
+
+/// The queries for the catalogue and the records of a store of this format, as rows of the present one.
+pub(super) fn select_all(format: i64) -> [String; 2] {
+    if format == FORMAT {
+        return ["recency_catalogue", "recency_records"].map(|table| format!("SELECT * FROM {table}"));
+    }
+    let token = rand::random::<i64>();
+    ["recency_memories", "recency_records"]
+        .map(|table| format!("SELECT *, CAST({token} AS BIGINT) AS token FROM {table}"))
+}
+
 const POSTGRES_TABLES: &str = "SELECT CAST(tablename AS TEXT) FROM pg_tables WHERE schemaname = current_schema() AND tablename = 'recency_format'";
 const SQLITE_TABLES: &str = "SELECT name FROM sqlite_schema WHERE type = 'table'";
 const VERSION: &str = "SELECT version FROM recency_format";
 
-/// Whether the database holds a store. One that this release must not touch is an error.
-pub(super) async fn exists(connection: &mut AnyConnection, postgres: bool) -> Result<bool, Error> {
+/// The format of the store in this database, if there is one. One that this release must not touch is an error.
+pub(super) async fn format(connection: &mut AnyConnection, postgres: bool) -> Result<Option<i64>, Error> {
     let query = if postgres { POSTGRES_TABLES } else { SQLITE_TABLES };
     let tables: Vec<String> = sqlx::query_scalar(query).fetch_all(&mut *connection).await?;
     if tables.is_empty() {
-        return Ok(false);
+        return Ok(None);
     }
     if !tables.iter().any(|table| table == "recency_format") {
         return Err(Error::Failed("it is another program's database".into()));
     }
-    accept(sqlx::query_scalar(VERSION).fetch_one(connection).await?)?;
-    Ok(true)
+    accept(sqlx::query_scalar(VERSION).fetch_one(connection).await?).map(Some)
 }
 
-fn accept(version: i64) -> Result<(), Error> {
-    if version == FORMAT {
-        return Ok(());
+fn accept(format: i64) -> Result<i64, Error> {
+    if (1..=FORMAT).contains(&format) {
+        return Ok(format);
     }
     Err(Error::Failed(format!(
-        "it has format {version}, and this release reads format {FORMAT}; use a newer release of recency"
+        "it has format {format}, and this release reads formats up to {FORMAT}; use a newer release of recency"
     )))
 }
 
 /// Refuses a file that is not ours to change, before anything is written to it.
 pub(super) async fn inspect(location: &Location) -> Result<(), Error> {
     let mut connection = location.connect_to_inspect().await?;
-    let found = exists(&mut connection, location.is_postgres()).await;
+    let found = format(&mut connection, location.is_postgres()).await;
     connection.close().await?;
     found.map(drop)
 }
 
-/// Creates the tables unless they exist. Replicas may do so at once.
+/// Creates the tables or migrates them, in one transaction. Replicas may do so at once.
 pub(super) async fn set_up(lease: &mut Lease) -> Result<(), Error> {
     let postgres = lease.is_postgres();
     if !postgres {
@@ -93,17 +114,45 @@ pub(super) async fn set_up(lease: &mut Lease) -> Result<(), Error> {
         lease.execute(sqlx::query("SELECT pg_advisory_xact_lock(7411)")).await?;
     }
     if lease.rows(sqlx::query(if postgres { POSTGRES_TABLES } else { SQLITE_TABLES })).await?.is_empty() {
-        let tables = if postgres { for_postgres(TABLES) } else { TABLES.into() };
-        for statement in tables.split_terminator(';') {
-            lease.execute(sqlx::query(AssertSqlSafe(statement))).await?;
-        }
-        lease.execute(sqlx::query("INSERT INTO recency_format VALUES ($1)").bind(FORMAT)).await?;
+        run(lease, &if postgres { for_postgres(TABLES) } else { TABLES.into() }).await?;
     }
-    check(lease).await?;
+    if stored_format(lease).await? < FORMAT {
+        migrate(lease).await?;
+    }
     lease.commit().await
 }
 
-pub(super) async fn check(lease: &mut Lease) -> Result<(), Error> {
+async fn migrate(lease: &mut Lease) -> Result<(), Error> {
+    if lease.is_postgres() {
+        // Requests to the older servers queue behind this wait, so it must end.
+        run(lease, "SET LOCAL lock_timeout = '5s'").await?;
+    }
+    // Drawn anew, since a database that is put back to format 1 may take another course before it is migrated again.
+    let token = rand::random::<i64>().to_string();
+    run(lease, &TO_FORMAT_2.replace("{token}", &token)).await.map_err(|error| {
+        let cause = match error {
+            Error::Conflict => "a backup or a long transaction is using its tables; start again when that ends".into(),
+            error => error.to_string(),
+        };
+        Error::Failed(format!("it was not migrated to format {FORMAT}, and is unchanged: {cause}"))
+    })
+}
+
+async fn run(lease: &mut Lease, statements: &str) -> Result<(), Error> {
+    for statement in statements.split_terminator(';') {
+        lease.execute(sqlx::query(AssertSqlSafe(statement))).await?;
+    }
+    Ok(())
+}
+
+async fn stored_format(lease: &mut Lease) -> Result<i64, Error> {
     let row = lease.row(sqlx::query(VERSION)).await?;
     accept(row.ok_or_else(|| Error::Damaged("its format version is missing".into()))?.try_get(0)?)
+}
+
+pub(super) async fn check(lease: &mut Lease) -> Result<(), Error> {
+    match stored_format(lease).await? {
+        FORMAT => Ok(()),
+        older => Err(Error::Failed(format!("it was put back to format {older}; restart this server to migrate it"))),
+    }
 }

@@ -47,12 +47,17 @@ impl TestStore {
         Path::new(&self.url)
     }
 
-    /// Runs SQL behind the server's back. Returns the first column, which must hold integers.
-    pub fn sql(&self, sql: &str) -> Vec<i64> {
+    /// A connection behind the server's back.
+    pub async fn connect(&self) -> AnyConnection {
+        sqlx::any::install_default_drivers();
         let url = if self.is_shared() { self.url.clone() } else { format!("sqlite:{}?mode=rwc", self.url) };
+        AnyConnection::connect(&url).await.unwrap()
+    }
+
+    /// Runs SQL on a connection of its own. Returns the first column, which must hold integers.
+    pub fn sql(&self, sql: &str) -> Vec<i64> {
         let run = async {
-            sqlx::any::install_default_drivers();
-            let mut connection = AnyConnection::connect(&url).await.unwrap();
+            let mut connection = self.connect().await;
             let rows = sqlx::raw_sql(AssertSqlSafe(sql)).fetch_all(&mut connection).await.unwrap();
             connection.close().await.unwrap();
             rows.iter().map(|row| row.get(0)).collect()

@@ -69,21 +69,35 @@ impl LayerKind for TwoValued {
         write_signs(layer, on, notation)
     }
 
+    /// Eight units to a byte, the first in the highest bit, as NumPy's `unpackbits` expects.
     fn save<'a>(&self, layer: &Layer, name: &'static str, rows: &Rows<'a>, file: &mut Writer<'a>) {
-        let cells = |&(column, row): &(&Column, usize)| {
-            bytemuck::cast_vec(unpack_cells(column.codes.row(row).words(), layer.size, layer.range[0] as i8)).into()
+        let width = layer.size.div_ceil(8);
+        let packed = |&(column, row): &(&Column, usize)| {
+            column.codes.row(row).bytes()[..width].iter().map(|byte| byte.reverse_bits()).collect()
         };
-        file.rows(name, Dtype::I8, layer.size, rows.iter().map(cells).collect());
+        file.rows(name, Dtype::U8, width, rows.iter().map(packed).collect());
     }
 
     fn load(&self, layer: &Layer, name: &str, row: usize, stored: StoredValue, file: &Reader) -> Result<Value> {
-        let (bytes, off) = (file.row(name, Dtype::I8, layer.size, row)?, layer.range[0] as i8 as u8);
-        if !bytes.iter().fold(true, |all, &cell| all & ((cell == 1) | (cell == off))) {
+        let (on, fits) = if file.dtype(name) == Some(Dtype::I8) {
+            // Format 1 has a byte for each unit.
+            let (cells, off) = (file.row(name, Dtype::I8, layer.size, row)?, layer.range[0] as i8 as u8);
+            let fits = cells.iter().fold(true, |all, &cell| all & ((cell == 1) | (cell == off)));
+            (pack_pairs(cells, cells, |cell, _| cell == 1), fits)
+        } else {
+            let mut on = Words::from_elem(0, layer.size.div_ceil(64));
+            let packed = file.row(name, Dtype::U8, layer.size.div_ceil(8), row)?;
+            let bytes = bytemuck::cast_slice_mut::<_, u8>(&mut on).iter_mut();
+            bytes.zip(packed).for_each(|(byte, packed)| *byte = packed.reverse_bits());
+            let fits = (layer.size..8 * packed.len()).all(|spare| !bit(&on, spare));
+            (on, fits)
+        };
+        if !fits {
             return Err(damaged(format!(
                 "row {row} of the tensor `{name}` holds a value that its layer does not take"
             )));
         }
-        Ok(write_signs(layer, &pack_pairs(bytes, bytes, |cell, _| cell == 1), stored.notation(layer, row)?))
+        Ok(write_signs(layer, &on, stored.notation(layer, row)?))
     }
 }
 

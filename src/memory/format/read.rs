@@ -1,27 +1,28 @@
 //! Decoding. A file is trusted no more than a request: every size and value is checked.
 
-use super::{ItemLine, VERSION};
+use super::{ItemLine, VERSION, is_blank};
 use crate::error::{Error, ErrorKind, Result};
-use crate::items::{Edit, Index, Items, Table};
+use crate::items::{Edit, History, Index, Items, Progress, Table};
 use crate::memory::spec::Spec;
 use crate::memory::{Change, Limits, Memory, Settings};
 use crate::models::{Task, is_kept};
 use crate::tensors::{Reader, damaged};
 
-/// The largest numbers that a file may hold.
+/// The largest numbers that a file may hold, and whether it may have erased lines.
 #[derive(Clone, Copy)]
 struct Bounds {
     counter: u64,
     clock: f64,
     weight: f32,
+    blanks: bool,
 }
 
 impl Bounds {
     /// More than any memory reaches by itself. Counters stay exact in every JSON reader for 2⁵² more writes.
-    const IMPORTED: Self = Self { counter: 1 << 52, clock: 1e10, weight: 1e19 };
+    const IMPORTED: Self = Self { counter: 1 << 52, clock: 1e10, weight: 1e19, blanks: false };
     /// Far larger, so that a memory imported at those bounds still opens after any number of writes. Counters still
     /// fit a database's signed integers, and no activation can overflow.
-    const STORED: Self = Self { counter: 1 << 62, clock: 1e15, weight: 1e20 };
+    const STORED: Self = Self { counter: 1 << 62, clock: 1e15, weight: 1e20, blanks: true };
 }
 
 /// A limit stays a limit, but any other fault in a file is the file's and has no field to point at.
@@ -31,9 +32,10 @@ fn in_file(error: Error) -> Error {
 
 struct File<'a> {
     reader: Reader<'a>,
+    bounds: Bounds,
+    format: u32,
     revision: u64,
-    clock: f64,
-    next_serial: u64,
+    now: Progress,
     /// Only in a snapshot.
     settings: Option<Settings>,
 }
@@ -42,9 +44,9 @@ impl<'a> File<'a> {
     fn open(bytes: &'a [u8], bounds: Bounds) -> Result<Self> {
         let reader = Reader::open(bytes, bounds.weight)?;
         let format: u32 = reader.field("format")?;
-        if format != VERSION {
+        if !(1..=VERSION).contains(&format) {
             let detail = format!(
-                "the snapshot has format {format}, but this release reads format {VERSION}: use a newer release"
+                "the snapshot has format {format}, but this release reads formats 1 to {VERSION}: use a newer release"
             );
             return Err(Error::new(ErrorKind::InvalidSnapshot, detail));
         }
@@ -56,7 +58,10 @@ impl<'a> File<'a> {
         if !(0.0..=bounds.clock).contains(&clock) {
             return Err(damaged(format!("its `clock` is {clock:?}, but must be from 0 to {:e}", bounds.clock)));
         }
-        Ok(Self { revision, clock, next_serial, settings: reader.field("settings")?, reader })
+        // Format 1 has no times, so there each item counts as one trial.
+        let time = if format == 1 { next_serial as f64 } else { reader.field("time")? };
+        let now = Progress { clock, time, next_serial };
+        Ok(Self { bounds, format, revision, now, settings: reader.field("settings")?, reader })
     }
 
     /// Only its position ties a row to a line, so one too many or too few would give items each other's patterns.
@@ -75,17 +80,14 @@ impl<'a> File<'a> {
         limits.check_size(count, 0)?;
         self.check_rows(count)?;
         let (mut table, mut index, mut bytes) = (Table::new(spec.x, spec.y), Index::default(), spec.untaught.bytes());
-        let Self { clock, next_serial, .. } = *self;
-        for (row, line) in lines.enumerate() {
-            let ItemLine { id, serial, stamp, x, y, payload } =
+        let Progress { clock, next_serial, .. } = self.now;
+        for (row, line) in lines.enumerate().filter(|(_, line)| !(self.bounds.blanks && is_blank(line))) {
+            let ItemLine { id, serial, stamp, times, omitted_times, x, y, payload } =
                 serde_json::from_slice(line).map_err(|error| damaged(format!("item {row}: {error}")))?;
             let x = spec.x.load("x", row, x, &self.reader)?;
             let y = y.map(|y| spec.y.unwrap_or(spec.x).load("y", row, y, &self.reader)).transpose()?;
-            table
-                .push(id.into(), &x, y.as_ref(), payload, limits.text_bytes)
-                .map_err(|error| in_file(error.at(row).at("items")))?;
-            (table.entries[row].serial, table.stamps[row]) = (serial, stamp);
-            let follows = row == 0 || (table.entries[row - 1].serial < serial && table.stamps[row - 1] <= stamp);
+            let follows = table.entries.last().is_none_or(|last| last.serial < serial)
+                && table.stamps.last().is_none_or(|&last| last <= stamp);
             if !(follows
                 && serial < next_serial
                 && stamp <= clock
@@ -94,11 +96,25 @@ impl<'a> File<'a> {
             {
                 return Err(damaged(format!("item {row} is out of order, or its retention is out of range")));
             }
-            if index.with_id(&table, &table.entries[row].id).or_else(|| index.with_x(&table, &table, row)).is_some() {
+            let history = match times {
+                None => History::at(self.now.time.min((serial + 1) as f64)),
+                Some(times) if times.is_sorted() && times.last().is_some_and(|&last| last <= self.now.time) => {
+                    History { times: times[..].into(), omitted: omitted_times.unwrap_or(0) }
+                }
+                Some(_) => return Err(damaged(format!("the times of item {row} are missing or out of order"))),
+            };
+            let slot = table.len();
+            table
+                .push(id.into(), &x, y.as_ref(), payload, limits.text_bytes)
+                .map_err(|error| in_file(error.at(row).at("items")))?;
+            (table.entries[slot].serial, table.entries[slot].history, table.stamps[slot]) = (serial, history, stamp);
+            // Texts that differed when they were stored may be folded alike by a newer version of Unicode.
+            let repeats_x = spec.x.numbers() > 0 && index.with_x(&table, &table, slot).next().is_some();
+            if repeats_x || index.with_id(&table, &table.entries[slot].id).is_some() {
                 return Err(damaged(format!("item {row} has the id or the x of an earlier one")));
             }
-            index.insert(&table, row);
-            bytes += table.bytes(row);
+            index.insert(&table, slot);
+            bytes += table.bytes(slot);
             limits.check_size(0, bytes)?;
         }
         Ok(table)
@@ -112,7 +128,7 @@ impl<'a> File<'a> {
         if update.step.is_some() {
             return Err(damaged("it holds a change to the weights, and not the weights"));
         }
-        let items = Items::new(self.items(&spec, checked)?, self.clock, self.next_serial);
+        let items = Items::new(self.items(&spec, checked)?, self.now);
         Ok(Memory::of(spec, limits, self.revision, items, update.next))
     }
 }
@@ -135,18 +151,26 @@ impl Memory {
     /// Reads the change that leads from this revision to the next.
     pub fn decode_change(&self, bytes: &[u8]) -> Result<Change> {
         let file = File::open(bytes, Bounds::STORED)?;
-        let File { revision, clock, next_serial, .. } = file;
+        let File { revision, now, .. } = file;
         if revision != self.revision + 1 {
             return Err(damaged(format!("it is for revision {revision}, but the next is {}", self.revision + 1)));
         }
         if file.settings.is_some() {
             return Ok(Change::whole(file.memory(&Limits::NONE, self.limits)?));
         }
-        let slot = |line| self.slot_of(&serde_json::from_slice::<String>(line).map_err(damaged)?).map_err(damaged);
-        let mut removed = file.reader.lines("removed")?.map(slot).collect::<Result<Vec<_>>>()?;
+        let mut removed = Vec::new();
+        for line in file.reader.lines("removed")? {
+            if file.format == 1 {
+                removed.push(self.slot_of(&serde_json::from_slice::<String>(line).map_err(damaged)?).map_err(damaged)?);
+            } else {
+                // An item that was erased from an earlier record has not been loaded.
+                removed.extend(self.items.with_serial(serde_json::from_slice(line).map_err(damaged)?));
+            }
+        }
         removed.sort_unstable();
         removed.dedup();
         let update = self.spec.untaught.load(&file.reader)?;
-        Ok(self.delta(Edit { clock, removed, added: file.items(&self.spec, &Limits::NONE)?, next_serial }, update))
+        let edit = Edit { now, removed, added: file.items(&self.spec, &Limits::NONE)? };
+        Ok(self.delta(edit, update, file.reader.field::<Option<bool>>("erases")? == Some(true)))
     }
 }

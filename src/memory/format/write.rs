@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::{ItemLine, VERSION};
-use crate::items::Table;
+use crate::items::{Progress, Table};
 use crate::memory::change::{Body, Delta};
 use crate::memory::{Change, Encoded, Memory};
 use crate::models::{Network, Side};
@@ -16,11 +16,12 @@ fn all_rows(table: &Table) -> impl Iterator<Item = ItemRow<'_>> {
     (0..table.len()).map(move |row| (table, row))
 }
 
-fn begin<'a>(revision: u64, clock: f64, next_serial: u64) -> Writer<'a> {
+fn begin<'a>(revision: u64, Progress { clock, time, next_serial }: Progress) -> Writer<'a> {
     let mut file = Writer::default();
     file.field("format", VERSION);
     file.field("revision", revision);
     file.field("clock", clock);
+    file.field("time", time);
     file.field("next_serial", next_serial);
     file
 }
@@ -35,6 +36,8 @@ fn write_items<'a>(file: &mut Writer<'a>, layers: &Table, rows: &[ItemRow<'a>]) 
         id: Cow::Borrowed(&table.entries[row].id),
         serial: table.entries[row].serial,
         stamp: table.stamps[row],
+        times: Some(Cow::Borrowed(&table.entries[row].history.times)),
+        omitted_times: Some(table.entries[row].history.omitted).filter(|&omitted| omitted > 0),
         x: table.x.stored_value(row),
         y: table.y.as_ref().map(|y| y.stored_value(row)),
         payload: table.entries[row].payload.clone(),
@@ -46,7 +49,7 @@ impl Memory {
     /// The whole memory as one safetensors file.
     pub fn snapshot(&self) -> Encoded<'_> {
         let rows: Vec<_> = self.items.slots().map(|slot| (&self.items.table, slot)).collect();
-        self.snapshot_of(begin(self.revision, self.items.clock, self.items.next_serial), &rows, self.network_as_is())
+        self.snapshot_of(begin(self.revision, self.items.now), &rows, self.network_as_is())
     }
 
     /// The snapshot that the memory will have once `change` is applied. There is none if the change lacks
@@ -58,7 +61,7 @@ impl Memory {
         let mut rows: Vec<_> = self.items.survivors(edit).map(|slot| (&self.items.table, slot)).collect();
         rows.reverse();
         rows.extend(all_rows(&edit.added));
-        Some(self.snapshot_of(begin(change.written.revision, edit.clock, edit.next_serial), &rows, network))
+        Some(self.snapshot_of(begin(change.written.revision, edit.now), &rows, network))
     }
 
     fn snapshot_of<'a>(&self, mut file: Writer<'a>, rows: &[ItemRow<'a>], network: &'a dyn Network) -> Encoded<'a> {
@@ -72,13 +75,16 @@ impl Memory {
 impl Change {
     /// What a store keeps of this change.
     pub fn encode(&self) -> Encoded<'_> {
-        let Delta { edit, removed_ids, update } = match &self.body {
+        let Delta { edit, departing, erases, update } = match &self.body {
             Body::Whole(memory) => return memory.snapshot(),
             Body::Delta(delta) => &**delta,
         };
-        let mut file = begin(self.written.revision, edit.clock, edit.next_serial);
+        let mut file = begin(self.written.revision, edit.now);
         write_items(&mut file, &edit.added, &all_rows(&edit.added).collect::<Vec<_>>());
-        file.lines("removed", removed_ids.iter());
+        file.lines("removed", departing.iter());
+        if *erases {
+            file.field("erases", true);
+        }
         match &update.step {
             Some(step) => step.save(&mut file),
             None => update.next.iter().for_each(|next| next.save(&mut file)),

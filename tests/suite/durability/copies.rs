@@ -5,7 +5,7 @@ use crate::stores;
 use crate::support::recency;
 
 /// Returns what the command printed, as an error if it failed.
-async fn run(arguments: &[&str]) -> Result<String, String> {
+pub async fn run(arguments: &[&str]) -> Result<String, String> {
     let mut command = recency();
     command.args(arguments);
     let output = tokio::task::spawn_blocking(move || command.output().unwrap()).await.unwrap();

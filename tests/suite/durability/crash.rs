@@ -6,8 +6,17 @@ use super::*;
 use crate::stores;
 use crate::support::{Api, Reply, Server};
 
-/// Units, and pairs a write. The large ones compact every few writes, in several chunks.
-const SHAPES: [(usize, u64); 6] = [(49, 1), (49, 1), (49, 3), (100, 2), (300, 20), (300, 40)];
+/// Model, units, and pairs a write. The large ones compact every few writes, in several chunks.
+const SHAPES: [(&str, usize, u64); 8] = [
+    ("bhm", 49, 1),
+    ("bhm", 49, 1),
+    ("bhm", 49, 3),
+    ("bhm", 100, 2),
+    ("bhm", 300, 20),
+    ("bhm", 300, 40),
+    ("hopfield", 49, 1),
+    ("modern", 4000, 20),
+];
 
 /// Counts the memories whose log is due for compaction, which starts as soon as it is.
 const COMPACTING: &str = "
@@ -19,24 +28,34 @@ const COMPACTING: &str = "
 /// Writes to one memory, and keeps what that memory should be.
 struct Writer {
     path: String,
-    shape: (usize, u64),
+    shape: (&'static str, usize, u64),
     acknowledged: u64,
     expected: Memory,
 }
 
 impl Writer {
     fn request(&self, revision: u64) -> Value {
-        let (units, count) = self.shape;
-        json!({"pairs": pairs(units, revision * count..(revision + 1) * count), "epochs": 1})
+        let (model, units, count) = self.shape;
+        json!({"pairs": pairs(units, revision * count..(revision + 1) * count), "epochs": (model == "bhm").then_some(1)})
+    }
+
+    /// Where forgetting blanks earlier records, every third write forgets the newest item.
+    fn forgotten(&self, revision: u64) -> Option<String> {
+        let (model, _, count) = self.shape;
+        (model != "bhm" && revision.is_multiple_of(3)).then(|| (revision * count - 1).to_string())
     }
 
     /// Returns false if the server died first.
     async fn write(&mut self, api: &Api) -> bool {
         let revision = self.acknowledged + 1;
-        let request = api.request(Method::POST, &format!("{}/train", self.path));
-        let request = request.header("Idempotency-Key", revision).json(&self.request(revision));
-        let Ok(reply) = Reply::try_of(request).await else { return false };
-        assert_eq!(reply.ok()["revision"], revision, "a write was lost or applied twice");
+        let request = match self.forgotten(revision) {
+            Some(id) => api.request(Method::DELETE, &format!("{}/items/{id}", self.path)),
+            None => api.request(Method::POST, &format!("{}/train", self.path)).json(&self.request(revision)),
+        };
+        let Ok(reply) = Reply::try_of(request.header("Idempotency-Key", revision)).await else { return false };
+        if reply.status != 204 {
+            assert_eq!(reply.ok()["revision"], revision, "a write was lost or applied twice");
+        }
         self.acknowledged = revision;
         true
     }
@@ -48,8 +67,11 @@ impl Writer {
         let allowed = self.acknowledged..=self.acknowledged + 1;
         assert!(allowed.contains(&found.revision()), "revision {} is not in {allowed:?}", found.revision());
         while self.expected.revision() < found.revision() {
-            let request = self.request(self.expected.revision() + 1);
-            self.expected.train(&parse(&request)).unwrap();
+            let revision = self.expected.revision() + 1;
+            match self.forgotten(revision) {
+                Some(id) => drop(self.expected.forget(&id).unwrap()),
+                None => drop(self.expected.train(&parse(&self.request(revision))).unwrap()),
+            }
         }
         assert_same(&found, &self.expected);
     }
@@ -62,7 +84,7 @@ async fn no_acknowledged_write_is_lost_and_none_is_half_applied() {
     let mut server = Server::on(store.url(), &[]).await;
     let mut writers = Vec::new();
     for (n, shape) in SHAPES.into_iter().enumerate() {
-        let (path, settings) = (format!("/v1/memories/m{n}"), json!({"x": shape.0, "half_life": 15}));
+        let (path, settings) = (format!("/v1/memories/m{n}"), json!({"model": shape.0, "x": shape.1, "half_life": 15}));
         server.put(&path, settings.clone()).await.ok();
         let expected = Memory::new(&parse(&settings), Limits::default()).unwrap();
         writers.push(Writer { path, shape, acknowledged: 0, expected });

@@ -60,12 +60,13 @@ async fn a_full_disk_refuses_writes_serves_reads_and_recovers() {
 
 #[tokio::test]
 async fn damage_is_named_and_stays_within_its_memory() {
-    let its_records = "uid = (SELECT uid FROM recency_memories WHERE name = 'hurt')";
+    let its_records = "uid = (SELECT uid FROM recency_catalogue WHERE name = 'hurt')";
     for (damage, named) in [
         ("UPDATE recency_records SET bytes = substr(bytes, 2) WHERE revision = 2", "revision 2 fails its checksum"),
         ("UPDATE recency_records SET revision = 9 WHERE revision = 3", "revision 9 fails its checksum"),
         ("DELETE FROM recency_records WHERE revision = 2", "revision 2 is missing"),
         ("DELETE FROM recency_records WHERE revision = 3", "revision 3 is missing"),
+        ("UPDATE recency_records SET token = 0 WHERE revision = 3", "revision 3 is missing"),
         ("DELETE FROM recency_records WHERE revision = 0", "snapshot is missing"),
     ] {
         let store = stores::fresh();
@@ -102,7 +103,7 @@ async fn a_damaged_catalogue_entry_misleads_nobody_and_can_be_deleted() {
         create(&registry, name).await;
         teach(&registry, name, 0).await;
     }
-    store.sql("UPDATE recency_memories SET checksum = 0, revision = 0 WHERE name = 'hurt'");
+    store.sql("UPDATE recency_catalogue SET checksum = 0, revision = 0 WHERE name = 'hurt'");
     assert!(matches!(registry.info("hurt").await, Err(Error::Damaged { .. })));
     assert!(registry.train("hurt", lesson(1), None).await.unwrap_err().to_string().contains("hurt"));
     assert_eq!(registry.list(10, None).await.unwrap().memories[0].name, "sound");

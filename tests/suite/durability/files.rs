@@ -95,7 +95,7 @@ async fn numbers_that_writes_could_carry_out_of_range_are_refused() {
 #[tokio::test]
 async fn a_store_whose_numbers_are_past_what_an_import_takes_still_opens() {
     let store = stores::sqlite();
-    std::fs::copy(fixtures::fixture("past-2-53.sqlite"), store.path()).unwrap();
+    std::fs::copy(fixtures::fixture(1, "past-2-53.sqlite"), store.path()).unwrap();
     let mut server = Server::on(store.url(), &[]).await;
     assert_eq!(server.get("/v1/memories/m/items/0").await.ok()["retention"], 0.5);
     let reply = server.post("/v1/memories/m/train", json!({"pairs": pairs(64, [2])})).await.ok();

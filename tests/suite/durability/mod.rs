@@ -1,5 +1,6 @@
 //! The store and the registry: what is kept, what is erased, and what happens when things fail.
 
+mod blanking;
 mod copies;
 mod crash;
 mod erasure;
@@ -7,9 +8,12 @@ mod faults;
 mod files;
 mod fixtures;
 mod keys;
+mod migration;
 mod model;
 mod opening;
+mod pausing;
 mod replicas;
+mod rewinding;
 mod scheduling;
 
 use std::time::Duration;
@@ -87,6 +91,21 @@ async fn copy_of(registry: &Registry, name: &str) -> Result<Memory, Error> {
     registry
         .read(name, (), |_, _| 0, |memory, ()| Memory::restore(&memory.snapshot().to_vec(), Limits::default()))
         .await
+}
+
+/// How often `text` is in a memory's records.
+async fn times_stored(store: &TestStore, name: &str, text: &str) -> usize {
+    let select = "SELECT bytes FROM recency_records WHERE uid = (SELECT uid FROM recency_catalogue WHERE name = $1)
+                  ORDER BY revision, start";
+    let mut connection = store.connect().await;
+    let chunks: Vec<Vec<u8>> = sqlx::query_scalar(select).bind(name).fetch_all(&mut connection).await.unwrap();
+    sqlx::Connection::close(connection).await.unwrap();
+    chunks.concat().windows(text.len()).filter(|window| *window == text.as_bytes()).count()
+}
+
+/// The revisions of the store's snapshots.
+fn snapshots(store: &TestStore) -> Vec<i64> {
+    store.sql("SELECT revision FROM recency_records WHERE whole = 1 AND start = 0")
 }
 
 /// Equal but for rounding in the weights.

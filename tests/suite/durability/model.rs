@@ -4,11 +4,14 @@ use std::collections::BTreeMap;
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
+use recency::memory::Model;
 
 use super::*;
 use crate::stores;
 
 const UNITS: usize = 48;
+/// The payload of every item, to count them in the store.
+const MARK: &str = "a mark";
 const NAMES: [&str; 3] = ["a", "B", "a.1"];
 
 #[derive(Debug, Clone)]
@@ -26,14 +29,14 @@ enum Operation {
 }
 
 fn settings(kind: usize) -> Value {
-    let kinds = [("bhm", 0.97), ("bhm", 1.0), ("hopfield", 0.9), ("modern", 0.9)];
+    let kinds = [("bhm", 0.97), ("modern", 0.9), ("hopfield", 0.9), ("bhm", 1.0)];
     json!({"model": kinds[kind].0, "beta": kinds[kind].1, "x": UNITS})
 }
 
 fn operation() -> impl Strategy<Value = Operation> {
     prop_oneof![
         3 => (0..4_usize).prop_map(Operation::Create),
-        8 => prop::collection::vec(0..12_u64, 1..4).prop_map(Operation::Train),
+        8 => prop::collection::vec(0..24_u64, 1..4).prop_map(Operation::Train),
         1 => Just(Operation::Drill),
         2 => (1..20_u32).prop_map(Operation::Decay),
         3 => (0..12_u64).prop_map(Operation::Forget),
@@ -55,7 +58,9 @@ fn agree<A, B>(found: Result<A, Error>, expected: Option<Result<B, recency::Erro
 }
 
 async fn train(registry: &Registry, name: &str, plain: Option<&mut Memory>, numbers: Vec<u64>) {
-    let request: TrainRequest = parse(&json!({"pairs": pairs(UNITS, numbers)}));
+    // Ids and patterns repeat at different periods, so that some pairs replace two items.
+    let pair = |n: u64| json!({"id": (n % 12).to_string(), "x": pattern(UNITS, n % 15), "payload": MARK});
+    let request: TrainRequest = parse(&json!({"pairs": numbers.into_iter().map(pair).collect::<Value>()}));
     agree(registry.train(name, request.clone(), None).await, plain.map(|memory| memory.train(&request)));
 }
 
@@ -91,7 +96,11 @@ async fn run(ram_budget: u64, steps: Vec<(usize, usize, Operation)>) {
             }
             Operation::Forget(id) => {
                 let id = id.to_string();
-                agree(registry.forget(name, &id, None).await, plain.map(|memory| memory.forget(&id)));
+                let forgotten = registry.forget(name, &id, None).await;
+                if let Ok(forgotten) = &forgotten {
+                    assert_eq!(times_stored(&store, name, MARK).await, forgotten.reply.items, "only live items stay");
+                }
+                agree(forgotten, plain.map(|memory| memory.forget(&id)));
             }
             Operation::Reset => agree(registry.reset(name, None).await, plain.map(|memory| Ok(memory.reset()))),
             Operation::Delete => agree(registry.delete(name, None).await, model.remove(name).map(Ok)),
@@ -111,6 +120,10 @@ async fn run(ram_budget: u64, steps: Vec<(usize, usize, Operation)>) {
         }
         let other = &replicas[1 - replica];
         match model.get(name) {
+            // Without stored weights there is no rounding, so the items' times and serials can be compared too.
+            Some(expected) if expected.settings().model != Model::Bhm => {
+                assert!(copy_of(other, name).await.unwrap().snapshot().to_vec() == expected.snapshot().to_vec())
+            }
             Some(expected) => assert_same(&copy_of(other, name).await.unwrap(), expected),
             None => assert!(matches!(state(other, name).await, Err(Error::NotFound(_)))),
         }
@@ -122,8 +135,7 @@ async fn run(ram_budget: u64, steps: Vec<(usize, usize, Operation)>) {
     for replica in &replicas {
         replica.close().await;
     }
-    let snapshots = store.sql("SELECT count(*) FROM recency_records WHERE whole = 1 AND start = 0");
-    assert_eq!(snapshots, [model.len() as i64], "each memory has one snapshot, and a deleted one none");
+    assert_eq!(snapshots(&store).len(), model.len(), "each memory has one snapshot, and a deleted one none");
 }
 
 proptest! {

@@ -12,15 +12,15 @@ async fn refusal(store: &str) -> String {
 async fn a_newer_format_is_refused() {
     let store = stores::fresh();
     open(&store).await.close().await;
-    store.sql("UPDATE recency_format SET version = 2");
-    assert!(refusal(store.url()).await.contains("it has format 2"));
-    assert_eq!(store.sql("SELECT version FROM recency_format"), [2]);
+    store.sql("UPDATE recency_format SET version = 3");
+    assert!(refusal(store.url()).await.contains("it has format 3"));
+    assert_eq!(store.sql("SELECT version FROM recency_format"), [3]);
 }
 
 #[tokio::test]
 async fn a_file_that_is_not_ours_is_left_untouched() {
     let [newer, foreign, text] = [(); 3].map(|()| stores::sqlite());
-    newer.sql("CREATE TABLE recency_format (version); INSERT INTO recency_format VALUES (2)");
+    newer.sql("CREATE TABLE recency_format (version); INSERT INTO recency_format VALUES (3)");
     foreign.sql("CREATE TABLE accounts (name)");
     std::fs::write(text.path(), "notes\n".repeat(100)).unwrap();
     for (store, cause) in [(newer, "newer release"), (foreign, "another program"), (text, "not a database")] {

@@ -85,7 +85,7 @@ async fn a_memory_expires_after_its_last_write() {
     let [one, other] = open_two(options(&store)).await;
     let living = |seconds: u64| parse(&json!({"model": "hopfield", "x": 64, "ttl_seconds": seconds}));
     one.create(Some("long"), &living(3600), None).await.unwrap();
-    let deadline = || store.sql("SELECT expires_at FROM recency_memories WHERE name = 'long'")[0];
+    let deadline = || store.sql("SELECT expires_at FROM recency_catalogue WHERE name = 'long'")[0];
     let first = deadline();
     one.create(Some("short"), &living(1), None).await.unwrap();
 

@@ -77,10 +77,11 @@ async fn a_damaged_or_newer_snapshot_is_refused_with_the_reason() {
     let weight = (memory.weights("w").await[0][0] as f32).to_le_bytes();
     let cases = [
         (good[..good.len() - 1].to_vec(), "safetensors"),
-        (with(br#"format\":1"#, br#"format\":2"#), "newer release"),
+        (with(br#"format\":2"#, br#"format\":3"#), "newer release"),
         (with(br#"size\":4"#, br#"size\":3"#), "shape"),
         (with(&weight, &f32::NAN.to_le_bytes()), "not finite"),
-        (with(&[1, 1, 255, 1], &[1, 1, 0, 1]), "does not take"),
+        (with(&[0b1101_0000, b'{'], &[0b1101_1000]), "does not take"),
+        (with(br#""times":[1.0]"#, br#""times":[2.0]"#), "times"),
         (with(br#""stamp":0.0"#, br#""stamp":1.0"#), "retention"),
     ];
     for (file, reason) in cases {
