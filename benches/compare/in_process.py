@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
+import numpy_features
 from bamnet import BAM
 from harness import Array, Json, Row, agree, in_turn, library, listed, median_time, noisy, pairs, random, signs
 from hopfieldkit import HopfieldNetwork as KitNetwork
@@ -66,6 +67,32 @@ def bhm_size(units: int, count: int, target: float) -> Iterator[Row]:
 def bhm() -> Iterator[Row]:
     for units, count, target in [(49, 5, 20), (256, 25, 6), (1024, 100, 4), (4096, 100, 10)]:
         yield from bhm_size(units, count, target)
+
+
+def features_size(units: int, count: int, width: int) -> Iterator[Row]:
+    xs, ys, r = signs(count, units), signs(count, units), numpy_features.projections(units, width)
+    settings, size = {"x": units, "y": units, "beta": 0.999, "features": width}, f"{units} units, {width} features"
+    train = {"train": {"pairs": pairs(xs, ys), "epochs": 15, "order": "given"}}
+    ours = library(settings, [train, *recalls(xs[-1:], dynamics="sign")])
+    seconds, (w, v) = median_time(lambda: numpy_features.train(r, xs, ys, 0.999, 15))
+    agree_on_weights(ours["replies"][1], w, numpy_features.phi(r, xs), ys)
+    yield Row("BHM trial, library", size, ours["seconds"] / 15 / count, "BLAS", seconds / 15 / count, 2)
+
+    cues, recall = noisy(xs, 1000), partial(numpy_features.resonate, r, w, v)
+    ours = library(settings, recalls(cues[:100], dynamics="sign"), [train])
+    seconds, theirs = median_time(lambda: each(lambda cue: recall(cue[None])[0], cues[:100]))
+    agree("BHM recall with features", [reply["y"] for reply in ours["replies"]], theirs, 0.99)
+    yield Row("BHM recall, library", size, ours["seconds"] / 100, "NumPy", seconds / 100, 2)
+
+    ours = library(settings, [batch(cues, dynamics="sign")], [train])
+    seconds, theirs = median_time(lambda: recall(cues))
+    agree("BHM batch with features", [reply["y"] for reply in ours["replies"][0]["results"]], theirs, 0.99)
+    yield Row("BHM cue in a batch of 1,000, library", size, ours["seconds"] / 1000, "NumPy", seconds / 1000, 2)
+
+
+def features() -> Iterator[Row]:
+    for units, count, width in [(49, 26, 2048), (256, 100, 8192)]:
+        yield from features_size(units, count, width)
 
 
 def numpy_hopfield(xs: Array, _: Array) -> Recall:

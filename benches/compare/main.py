@@ -14,6 +14,7 @@ SECTIONS = {
     section.__name__: section
     for section in [
         in_process.bhm,
+        in_process.features,
         in_process.classical,
         in_process.modern,
         in_process.cores,

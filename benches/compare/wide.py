@@ -49,6 +49,8 @@ SMALL_AND_LARGE = [(150, 15), (1500, 150)]
 CASES: list[tuple[Json, str, list[tuple[int, int]]]] = [
     ({"model": "bhm"}, "bipolar", SMALL_AND_LARGE),
     ({"model": "bhm", "rule": "symmetric"}, "bipolar", SMALL_AND_LARGE),
+    ({"model": "bhm", "features": 2048}, "bipolar", [(49, 26), (49, 130)]),
+    ({"model": "bhm", "features": 8192}, "bipolar", [(490, 260)]),
     ({"model": "bhm"}, "real", SMALL_AND_LARGE),
     ({"model": "bhm", "half_life": 50}, "text", [(500, 200), (5000, 200)]),
     ({"model": "bhm"}, "record", [(500, 40), (500, 400)]),
@@ -118,6 +120,7 @@ def models() -> Iterator[str]:
     with started(recency_command()) as server:
         for settings, kind, sizes in CASES:
             name = " ".join([settings["model"], *([settings["rule"]] if "rule" in settings else []), kind])
+            name += f", {settings['features']:,} features" if "features" in settings else ""
             for units, count in sizes:
                 yield table_line([name, f"{units:,} × {count:,}", *operations(server, settings, kind, units, count)])
 

@@ -91,6 +91,8 @@ pub struct TrainReply {
     pub lost: Vec<String>,
     /// With `epochs`: each one's mean squared error, over both layers, before each update.
     pub errors: Option<Vec<f32>>,
+    /// If a young pair was not learned or was lost: what would help, in words for a person.
+    pub advice: Option<String>,
 }
 
 /// A stored pair, as it was sent.

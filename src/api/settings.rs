@@ -84,10 +84,14 @@ pub struct Settings {
     pub threshold: Option<f64>,
     /// Default `bidirectional` for `bhm` and `hebb` for `hopfield`.
     pub rule: Option<Rule>,
+    /// `bhm`: hidden features on each side, such as 2048. They hold more pairs and bear more noise. Default none.
+    #[serde(default, deserialize_with = "maybe_size")]
+    #[schema(minimum = 16, maximum = 16384)]
+    pub features: Option<usize>,
     /// `bhm`: the transmission parameter δ. Default 0.2.
     #[schema(minimum = 0, exclusive_maximum = 0.5)]
     pub delta: Option<f64>,
-    /// `bhm`: the learning rate η. Default half of its bound, 1 / (2 (1 − 2δ) max(x, y)).
+    /// `bhm`: the learning rate η. Default half of its bound, 1 / (2 (1 − 2δ) max(x, y)), with 1 for max(x, y) under `features`.
     #[schema(exclusive_minimum = 0)]
     pub eta: Option<f64>,
     /// `bhm`: passes through the network before each update. Default 1.

@@ -43,6 +43,9 @@ pub struct Args {
     threshold: Option<f64>,
     #[arg(long, help = by_model(|about| about.rules), value_parser = named::<Rule>)]
     rule: Option<Rule>,
+    /// bhm: hidden features on each side, such as 2048. They hold more pairs and bear more noise
+    #[arg(long, value_name = "N")]
+    features: Option<usize>,
     /// bhm: the transmission parameter
     #[arg(long, value_parser = finite)]
     delta: Option<f64>,
@@ -75,6 +78,7 @@ pub async fn run(args: Args) -> Outcome {
         ttl_seconds: args.ttl_seconds,
         threshold: args.threshold,
         rule: args.rule,
+        features: args.features,
         delta: args.delta,
         eta: args.eta,
         iterations: args.iterations,

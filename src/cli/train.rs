@@ -191,7 +191,8 @@ fn check_each(entries: &[Entry], settings: &Settings) -> Outcome {
 /// The replies to all the batches, as one.
 async fn teach(memory: &RemoteMemory, batches: &[&[Entry]], options: &TrainRequest) -> Result<TrainReply, Failure> {
     let bar = progress("teaching", if batches.len() > 1 { batches.iter().map(|batch| batch.len()).sum() } else { 1 });
-    let mut all = TrainReply { revision: 0, trials: 0, pairs: Vec::new(), lost: Vec::new(), errors: None };
+    let mut all =
+        TrainReply { revision: 0, trials: 0, pairs: Vec::new(), lost: Vec::new(), errors: None, advice: None };
     for batch in batches {
         let request = TrainRequest { pairs: batch.iter().map(pair).collect(), ..options.clone() };
         let reply = memory.train(&request).await.map_err(|error| {
@@ -207,6 +208,7 @@ async fn teach(memory: &RemoteMemory, batches: &[&[Entry]], options: &TrainReque
         (all.revision, all.trials, all.errors) = (reply.revision, all.trials + reply.trials, reply.errors);
         all.pairs.extend(reply.pairs);
         all.lost.extend(reply.lost);
+        all.advice = all.advice.or(reply.advice);
         bar.inc(batch.len() as u64);
     }
     let lost: HashSet<&String> = all.lost.iter().collect();
@@ -221,6 +223,7 @@ fn print_summary(name: &str, reply: &TrainReply) -> io::Result<()> {
     print_ids("not learned", reply.pairs.iter().filter(|pair| !pair.learned).map(|pair| &pair.id))?;
     print_ids("replaced", reply.pairs.iter().flat_map(|pair| &pair.replaced))?;
     print_ids("lost", reply.lost.iter())?;
+    print_field("advice", reply.advice.as_deref().unwrap_or_default())?;
     match reply.errors.as_deref() {
         Some([first, .., last]) => {
             print_field("error", &format!("{first:.4} in the first epoch, {last:.4} in the last"))

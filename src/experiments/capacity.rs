@@ -2,16 +2,17 @@
 
 use rand::{RngExt, SeedableRng};
 
+use super::alphabet::UNITS;
 use super::lab::{Mean, Random, cross};
 use super::networks::{
-    Association, BHM, COVARIANCE, HEBB, KOSKO, MODERN, Network, PROJECTION, Recall, STORKEY, Task, WILLSHAW, cues,
-    lesson, scanned,
+    Association, BHM, COVARIANCE, FEATURES, HEBB, KOSKO, MODERN, Network, PROJECTION, Recall, STORKEY, Task, WILLSHAW,
+    cues, lesson, scanned,
 };
 use super::patterns;
 use super::plot::{Axis, Chart, Panel, Pen, Series};
 use super::table::{Row, row};
 use super::{Lab, Plot, Report, Table};
-use crate::error::Result;
+use crate::error::{ErrorKind, Result};
 use crate::memory::Memory;
 
 /// The lecture's limit, which is that of an infinite network.
@@ -29,6 +30,10 @@ const WILLSHAW_ACTIVE: usize = 10;
 const MODEL_SIZES: [usize; 2] = [64, 256];
 const MODEL_LOADS: [f64; 12] = [0.03, 0.06, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8];
 
+const FEATURE_COUNTS: [usize; 3] = [512, 2048, 8192];
+const FEATURE_FLIPS: usize = 4;
+const FEATURE_PAIRS: [usize; 10] = [5, 10, 15, 20, 30, 49, 100, 128, 250, 500];
+
 pub fn run(lab: &Lab) -> Result<Report> {
     let hebb = lab.tabulate("capacity-hebb", cross(HEBB_SIZES, HEBB_LOADS), |&(units, load)| hebb(lab, units, load))?;
     let conditions = cross(SPARSE_ACTIVE, SPARSE_LOADS);
@@ -37,8 +42,10 @@ pub fn run(lab: &Lab) -> Result<Report> {
     let conditions = cross(cross(Task::BOTH, MODEL_SIZES), MODEL_LOADS);
     let models =
         lab.tabulate("capacity-models", conditions, |&((task, units), load)| models(lab, task, units, load))?;
-    let plots = vec![plot_lecture(&hebb, &sparse, &willshaw), plot_models(&models)];
-    Ok(Report { tables: vec![hebb, sparse, willshaw, models], plots })
+    let conditions = cross([0].into_iter().chain(FEATURE_COUNTS), FEATURE_PAIRS);
+    let features = lab.tabulate("capacity-features", conditions, |&(count, pairs)| features(lab, count, pairs))?;
+    let plots = vec![plot_lecture(&hebb, &sparse, &willshaw), plot_models(&models), plot_features(&features)];
+    Ok(Report { tables: vec![hebb, sparse, willshaw, models, features], plots })
 }
 
 fn count_at(load: f64, units: usize) -> usize {
@@ -112,8 +119,8 @@ fn willshaw(lab: &Lab, pairs: usize) -> Result<Vec<Row>> {
 
 fn compared(task: Task) -> &'static [Network] {
     match task {
-        Task::Auto => &[BHM, HEBB, STORKEY, PROJECTION, MODERN],
-        Task::Hetero => &[BHM, KOSKO, MODERN],
+        Task::Auto => &[BHM, FEATURES, HEBB, STORKEY, PROJECTION, MODERN],
+        Task::Hetero => &[BHM, FEATURES, KOSKO, MODERN],
     }
 }
 
@@ -139,6 +146,38 @@ fn models(lab: &Lab, task: Task, units: usize, load: f64) -> Result<Vec<Row>> {
         }
     });
     Ok(rows.collect())
+}
+
+/// The BHM at the paper's size, with this many hidden features or with none. A load that it refuses has no row.
+fn features(lab: &Lab, count: usize, pairs: usize) -> Result<Vec<Row>> {
+    let (network, mut exact) = (if count == 0 { BHM } else { BHM.with_features(count) }, Mean::default());
+    let draw = |random: &mut Random| patterns::dense(UNITS, random);
+    let sampled = sample(lab, Task::Hetero, pairs, draw, |stored, asked, random| {
+        let memory = network.holding(Task::Hetero, stored)?;
+        exact.extend(Recall::Default.exact(&memory, &stored[..asked], FEATURE_FLIPS, random)?);
+        Ok(())
+    });
+    if sampled.as_ref().is_err_and(|error| error.kind == ErrorKind::MemoryFull) {
+        return Ok(Vec::new());
+    }
+    sampled?;
+    Ok(vec![row! {
+        units: UNITS, features: count, pairs: pairs, flips: FEATURE_FLIPS, cues: exact.count, exact: exact.get(),
+    }])
+}
+
+fn plot_features(table: &Table) -> Plot {
+    let curve = |(count, pen): (usize, Pen)| {
+        let label = if count == 0 { "No features, as in the paper".into() } else { format!("{count} features") };
+        Series::new(label, pen, table.with("features", count).points("pairs", "exact"))
+    };
+    let panel = Panel {
+        title: format!("BHM, random pairs of {UNITS} units"),
+        x: Axis::scaled("Pairs", &[5.0, 10.0, 20.0, 50.0, 100.0, 200.0, 500.0], f64::ln),
+        y: Axis::share("Exact recall at 4 flips"),
+        series: [0].into_iter().chain(FEATURE_COUNTS).zip(Pen::SERIES).map(curve).collect(),
+    };
+    Chart::with_own_legends([panel]).draw("capacity-features")
 }
 
 fn plot_lecture(hebb: &Table, sparse: &Table, willshaw: &Table) -> Plot {

@@ -52,9 +52,12 @@ pub struct Network {
     pub pen: Pen,
     model: Model,
     rule: Option<Rule>,
+    features: Option<usize>,
 }
 
 pub const BHM: Network = Network::new("bhm", "BHM", Pen::BLUE, Model::Bhm);
+pub const FEATURES: Network =
+    Network::new("bhm-features", "BHM, 2,048 features", Pen::BLACK, Model::Bhm).with_features(2048);
 pub const KOSKO: Network = Network::new("kosko", "Kosko", Pen::ORANGE, Model::Kosko);
 pub const MODERN: Network = Network::new("modern", "Modern Hopfield", Pen::SKY, Model::Modern);
 pub const WILLSHAW: Network = Network::new("willshaw", "Willshaw", Pen::BLUE, Model::Willshaw);
@@ -65,7 +68,11 @@ pub const COVARIANCE: Network = Network::hopfield("covariance", "Covariance rule
 
 impl Network {
     const fn new(name: &'static str, label: &'static str, pen: Pen, model: Model) -> Self {
-        Self { name, label, pen, model, rule: None }
+        Self { name, label, pen, model, rule: None, features: None }
+    }
+
+    pub const fn with_features(self, count: usize) -> Self {
+        Self { features: Some(count), ..self }
     }
 
     const fn hopfield(name: &'static str, label: &'static str, pen: Pen, rule: Rule) -> Self {
@@ -93,7 +100,7 @@ impl Network {
 
     fn settings(self, task: Task, x: LayerSettings) -> Settings {
         let y = (task == Task::Hetero).then(|| x.clone());
-        Settings { model: self.model, rule: self.rule, x, y, ..Settings::default() }
+        Settings { model: self.model, rule: self.rule, features: self.features, x, y, ..Settings::default() }
     }
 }
 

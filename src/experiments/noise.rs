@@ -2,7 +2,7 @@
 
 use super::alphabet::{self, BETA, EPOCHS, LETTERS, UNITS};
 use super::lab::{Mean, cross};
-use super::networks::{BHM, Network, Recall, Task, lesson, paper_lesson, scanned};
+use super::networks::{BHM, FEATURES, Network, Recall, Task, lesson, paper_lesson, scanned};
 use super::plot::{Axis, Chart, Panel, Pen, Series};
 use super::table::{Row, row};
 use super::{Lab, Plot, Report, Table};
@@ -22,8 +22,8 @@ enum Learner {
         beta: f64,
         epochs: Option<usize>,
     },
-    /// Reset before each group.
-    Classical(Network),
+    /// Reset before each group, and then given its default training.
+    Fresh(Network),
     Scan,
 }
 
@@ -33,13 +33,16 @@ pub fn run(lab: &Lab) -> Result<Report> {
         conditions.extend(
             [STANDARD_EPOCHS, EPOCHS].map(|epochs| (task, LETTERS, Learner::Bhm { beta: 1.0, epochs: Some(epochs) })),
         );
+        let whole = [Learner::Fresh(BHM), Learner::Fresh(FEATURES), Learner::Scan];
+        conditions.extend(whole.map(|learner| (task, LETTERS, learner)));
         let paper = cross(BETAS, EPOCH_COUNTS).map(|(beta, epochs)| Learner::Bhm { beta, epochs: Some(epochs) });
-        let others = [Learner::Bhm { beta: BETA, epochs: None }, Learner::Classical(task.classical()), Learner::Scan];
+        let others = [Learner::Bhm { beta: BETA, epochs: None }, Learner::Fresh(task.classical()), Learner::Scan];
         conditions.extend(cross(paper.chain(others), GROUPS).map(|(learner, group)| (task, group, learner)));
     }
     let table = lab.tabulate("noise", conditions, |&(task, group, learner)| measure(lab, task, group, learner))?;
     let plots = vec![
         overview(&table),
+        whole_alphabet(&table),
         figure_5("noise-literal", &table, Recall::Literal),
         figure_5("noise-default", &table, Recall::Default),
     ];
@@ -53,7 +56,7 @@ fn measure(lab: &Lab, task: Task, group: usize, learner: Learner) -> Result<Vec<
         Learner::Bhm { beta, epochs } => {
             (Some(BHM), beta, epochs, &[Recall::Literal, Recall::OnePass, Recall::Default])
         }
-        Learner::Classical(network) => (Some(network), 1.0, None, &[Recall::Default]),
+        Learner::Fresh(network) => (Some(network), 1.0, None, &[Recall::Default]),
         Learner::Scan => (None, 1.0, None, &[Recall::Default]),
     };
     let (letters, mut orders) = (alphabet::in_order(task), lab.random("noise orders"));
@@ -64,7 +67,7 @@ fn measure(lab: &Lab, task: Task, group: usize, learner: Learner) -> Result<Vec<
     let repeats = lab.one_in(if group == LETTERS { 5 } else { 1 });
     for (position, letters) in letters.chunks_exact(group).enumerate().cycle().take(repeats) {
         if let Some(memory) = &mut memory {
-            if position == 0 || matches!(learner, Learner::Classical(_)) {
+            if position == 0 || matches!(learner, Learner::Fresh(_)) {
                 memory.reset();
             }
             memory
@@ -125,6 +128,23 @@ fn overview(table: &Table) -> Plot {
         panel(format!("{}, groups of {group}", short_title(task)), series)
     });
     Chart::with_one_legend(4, panels).draw("noise")
+}
+
+/// All 26 at once, where the paper's model has its narrowest basins.
+fn whole_alphabet(table: &Table) -> Plot {
+    let panels = Task::BOTH.map(|task| {
+        let rows = table.with("task", task.name()).with("group", LETTERS);
+        let usual = |network: Network| rows.with("network", network.name).with("epochs", "default");
+        let paper = rows.with("epochs", STANDARD_EPOCHS).with("recall", Recall::Literal.name());
+        let series = vec![
+            curve(FEATURES.label, FEATURES.pen, &usual(FEATURES)),
+            curve("BHM, default training", BHM.pen, &usual(BHM)),
+            curve("BHM, 500 epochs", Pen::RED, &paper),
+            curve("Nearest-neighbour scan", Pen::REFERENCE, &rows.with("network", "scan")),
+        ];
+        panel(format!("{}, all 26 letters", task.title()), series)
+    });
+    Chart::with_one_legend(2, panels).draw("noise-alphabet")
 }
 
 /// The paper's layout: one panel for each β and number of epochs.

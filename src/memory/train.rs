@@ -7,7 +7,7 @@ use super::{Change, Memory, Order, PairOutcome, TrainReply, TrainRequest};
 use crate::api::product;
 use crate::error::{Error, ErrorKind, Result, quoted, require};
 use crate::items::{Edit, History, Index, Progress, Table, schedule};
-use crate::models::{About, Cause, Lesson, Side, is_kept, is_matchable};
+use crate::models::{About, Cause, Lesson, Side, is_kept, is_matchable, is_young};
 
 /// The schedule of trials is held in memory.
 const MOST_TRIALS: u64 = 10_000_000;
@@ -54,9 +54,12 @@ impl Memory {
         if count > self.len() || bytes > self.items.bytes() {
             self.limits.check_size(count, bytes + self.spec.untaught.bytes()).map_err(|error| error.at("pairs"))?;
         }
-        let cause =
-            Cause::Train { lessons: &batch.lessons(taught, clock), schedule: request.epochs.map(|_| &trials[..]) };
-        let (plan, lost) = self.plan(cause, &edit)?;
+        let lessons = &batch.lessons(taught, clock);
+        let (plan, lost) = self.plan(Cause::Train { lessons, schedule: request.epochs.map(|_| &trials[..]) }, &edit)?;
+        // A pair that its own request replaces or fades has not failed.
+        let has_failed =
+            |(lesson, learned): (&Lesson, &bool)| !learned && !lesson.superseded && is_young(lesson.pair.retention);
+        let needs_advice = !lost.is_empty() || lessons.iter().zip(&plan.learned).any(has_failed);
         let outcomes = taught.entries.iter().zip(plan.learned).zip(batch.replaced);
         let reply = TrainReply {
             revision: self.revision + 1,
@@ -66,6 +69,7 @@ impl Memory {
                 .map(|((entry, learned), replaced)| PairOutcome { id: entry.id.to_string(), learned, replaced })
                 .collect(),
             errors: request.epochs.map(|_| plan.errors),
+            advice: needs_advice.then(|| self.spec.untaught.advice(request.epochs.is_some())).flatten(),
         };
         Ok((self.delta(edit, plan.update, false).losing(lost), reply))
     }

@@ -79,6 +79,11 @@ pub trait Network: Any + Send + Sync {
         Ok(Plan::replacing(next, write))
     }
 
+    /// What users can do when training fails on a pair or loses one.
+    fn advice(&self, _has_epochs: bool) -> Option<String> {
+        None
+    }
+
     /// Adds to a snapshot whatever does not follow from the pairs.
     fn save<'a>(&'a self, _file: &mut Writer<'a>) {}
 

@@ -46,6 +46,24 @@ def test_each_model_from_creation_to_deletion(app, model):
     assert app.api("GET", "")["memories"] == []
 
 
+def test_hidden_features_are_switched_on_and_advised(app):
+    app.open("#new")
+    app.field("Name").fill("mine")
+    app.page.get_by_label("Hidden features").check()
+    app.press("Create")
+    expect(app.page.get_by_text("2048 features")).to_be_visible()
+    app.press("Teach the letter A")
+    expect(app.verdict).to_have_text("Learned A")
+    app.press("Weights", "tab")
+    expect(app.page.get_by_text("49 rows by 2,048 columns")).to_have_count(2)
+
+    opposite = [row.translate(str.maketrans("#.", ".#")) for row in LETTERS["A"]]
+    app.open_new({"x": GRID, "y": GRID}, [{"x": opposite, "y": LETTERS["z"]}])
+    app.press("Teach", "tab")
+    app.press("Teach the letter A")
+    expect(app.page.locator(".verdict")).to_contain_text('"features": 2048')
+
+
 def test_a_stroke_is_taught_as_drawn(app):
     app.open_new({"x": {"shape": [3, 5]}})
     pad = app.field("Draw x").bounding_box()

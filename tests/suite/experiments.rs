@@ -57,6 +57,7 @@ fn the_default_recall_keeps_groups_that_the_literal_one_loses_and_a_scan_beats_b
         assert!(exact("beta=0.995,group=5,recall=literal") > exact("beta=0.99,group=5,recall=literal"));
         assert!(exact("epochs=500,recall=literal,flips=0") > 0.99);
         assert_eq!(exact("network=bhm,epochs=default,flips=0"), 1.0);
+        assert!(exact("network=bhm-features,flips=8") > exact("network=bhm,group=26,epochs=default,flips=8"));
     }
     assert_eq!(mean(&table, "exact", "network=kosko,group=2,flips=0"), 1.0);
     assert!(mean(&table, "exact", "network=kosko,group=5,flips=0") < 0.25);
@@ -103,7 +104,7 @@ fn pairs_that_no_longer_come_back_are_relearned_sooner() {
 
 #[test]
 fn capacity_rises_from_hebb_through_sparse_patterns_and_the_bhm_to_a_scan() {
-    let [hebb, sparse, willshaw, models] = tables("capacity", 20);
+    let [hebb, sparse, willshaw, models, features] = tables("capacity", 20);
     assert!(mean(&hebb, "overlap", "units=1000,load=0.12") > 0.97);
     assert!(mean(&hebb, "overlap", "units=1000,load=0.2") < 0.6);
     assert!(mean(&sparse, "overlap", "active=250,load=0.3") < 0.6);
@@ -114,6 +115,10 @@ fn capacity_rises_from_hebb_through_sparse_patterns_and_the_bhm_to_a_scan() {
     assert!(exact("hebb", 0.25) < 0.1 && exact("kosko", 0.25) < 0.1 && exact("storkey", 0.25) > 0.9);
     assert!(exact("bhm", 0.4) > 0.9 && exact("bhm", 0.8) < 0.5);
     assert_eq!([exact("modern", 0.8), exact("scan", 0.8)], [1.0, 1.0]);
+    assert!(exact("bhm-features", 0.6) > exact("bhm", 0.6));
+    assert!(mean(&features, "exact", "features=0,pairs=49") < 0.2);
+    assert!(mean(&features, "exact", "features=2048,pairs=100") >= 0.95);
+    assert_eq!(features.with("features", 0).numbers("pairs").last(), Some(&49.0));
 }
 
 #[test]

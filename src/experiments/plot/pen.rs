@@ -19,6 +19,7 @@ impl Pen {
     pub const PURPLE: Self = Self::solid(0xCC79A7, &[(0, 9), (8, -6), (-8, -6)]);
     pub const ORANGE: Self = Self::solid(0xE69F00, &[(9, 0), (-6, 8), (-6, -8)]);
     pub const SKY: Self = Self::solid(0x56B4E9, &[(7, 0), (4, 7), (-4, 7), (-7, 0), (-4, -7), (4, -7)]);
+    pub const BLACK: Self = Self::solid(0x000000, &[(-9, 0), (6, 8), (6, -8)]);
     pub const GREY: Self = Self::solid(0x808080, &[]);
     /// For ceilings and predictions.
     pub const REFERENCE: Self = Self { dashed: true, ..Self::solid(0x000000, &[]) };

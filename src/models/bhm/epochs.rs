@@ -1,13 +1,13 @@
 //! Trials whose order is known in advance, and the paper's procedure, which is nothing else.
 
-use ndarray::{Array2, Axis};
+use ndarray::{Array2, AxisDescription, Slice};
 
 use super::Bhm;
 use super::equations::{Presented, Weights};
 use super::fast::MOST_TERMS;
 use super::step::Trained;
 use super::trial::{Learner, present};
-use crate::linalg::{Matrix, Row};
+use crate::linalg::{Matrix, Row, padded};
 use crate::models::{Lesson, Side};
 
 /// The index of a lesson, and the β of its trial.
@@ -64,25 +64,34 @@ impl Bhm {
         Trained { verdicts, errors, ..learner.finish(one_way) }
     }
 
-    /// The trials with no shortcut, on plain arrays.
+    /// The trials with no shortcut, on plain arrays. They are padded with zeros, as the patterns are.
     fn run_plainly(
         &self,
         lessons: &[Lesson],
         trials: impl Iterator<Item = Trial>,
         mut on_error: impl FnMut(f32),
     ) -> Vec<Matrix> {
-        let sides = self.shape.sides();
-        let mut weights: Vec<Array2<f32>> =
-            sides.iter().map(|&side| self.matrix(side).transposed().view().to_owned()).collect();
+        let unpadded = |(inputs, outputs): (usize, usize)| {
+            move |axis: AxisDescription| Slice::from(..[outputs, inputs][axis.axis.index()])
+        };
+        let plain = |(size, &side): ((usize, usize), &Side)| {
+            let mut weights = Array2::zeros((padded(size.1), padded(size.0)));
+            weights.slice_each_axis_mut(unpadded(size)).assign(&self.matrix(side).view().t());
+            weights
+        };
+        let mut weights: Vec<Array2<f32>> = self.sizes().zip(self.shape.sides()).map(plain).collect();
         for (lesson, beta) in trials {
-            let pattern = |side| Row::stack(self.shape.side(side).count, [lessons[lesson].pair.side(side)].into_iter());
-            let patterns = [Side::X, Side::Y].map(pattern);
-            let presented = |weights: &Array2<f32>, side: usize| {
-                let state = patterns[side].view().index_axis_move(Axis(0), 0);
-                Presented { state, activation: weights.times(state) }
+            let patterns = [Side::X, Side::Y].map(|side| lessons[lesson].pair.side(side));
+            let states = patterns.map(Row::to_vec);
+            let inputs = [Side::X, Side::Y].map(|side| self.inputs(side, [patterns[side as usize]].into_iter()));
+            let presented = |weights: &Array2<f32>, side: Side| {
+                let (state, input) = ((&states[side as usize]).into(), inputs[side as usize].row(0).into());
+                Presented { state, input, activation: weights.times(input), features: self.features(side) }
             };
             on_error(present(&self.parameters, &mut weights, presented, beta));
         }
-        weights.iter().map(|weights| Matrix::from_array(weights.t())).collect()
+        let stored =
+            |(weights, size): (&Array2<f32>, _)| Matrix::from_array(weights.slice_each_axis(unpadded(size)).t());
+        weights.iter().zip(self.sizes()).map(stored).collect()
     }
 }

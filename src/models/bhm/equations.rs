@@ -1,7 +1,9 @@
 //! The paper's equations. All training and recall go through these functions, so a change here is a change to the
 //! model. The shortcuts in `fast/` know nothing of the rule: they only implement [`Weights`].
 
-use ndarray::{Array1, Array2, ArrayView1};
+use ndarray::{Array1, Array2, ArrayView1, CowArray, Ix1};
+
+use super::features::Features;
 
 type Vector<'a> = ArrayView1<'a, f32>;
 
@@ -50,6 +52,8 @@ pub fn transmit(activation: f32, delta: f32) -> f32 {
 }
 
 /// Eq. 3: with layers of m and n units, learning converges for any η below this.
+///
+/// What counts is an input's squared length. For ±1 that is its number of units, and for hidden features it is 1.
 pub fn eta_bound(delta: f64, m: usize, n: usize) -> f64 {
     1.0 / (2.0 * (1.0 - 2.0 * delta) * m.max(n) as f64)
 }
@@ -80,8 +84,18 @@ pub fn learn_symmetric(w: &mut impl Weights, beta: f64, eta: f32, [x0, xt]: [Vec
 pub struct Presented<'a> {
     /// x(0) or y(0).
     pub state: Vector<'a>,
-    /// W x(0) or V y(0), which the caller may know without a product.
+    /// What the weights are given for that state, which the caller has at hand. See [`input`].
+    pub input: Vector<'a>,
+    /// The weights times that input, which the caller may know without a product.
     pub activation: Array1<f32>,
+    pub features: Option<&'a Features>,
+}
+
+/// What the weights are given for a state x: in the paper x itself, and with hidden features φ(x).
+#[inline(always)]
+fn input<'a>(state: &'a Array1<f32>, features: Option<&Features>) -> CowArray<'a, f32, Ix1> {
+    let Some(features) = features else { return state.view().into() };
+    Array1::from(features.of(state.as_slice().into_iter()).row(0).to_vec()).into()
 }
 
 impl Parameters {
@@ -93,26 +107,26 @@ impl Parameters {
     /// One trial: t passes of eq. 1 from both sides at once, and then eq. 4. Returns the squared error.
     #[inline(always)]
     pub fn trial<W: Weights>(&self, [w, v]: [&mut W; 2], x: Presented, y: Presented, beta: f64) -> f32 {
-        let (x0, y0) = (x.state, y.state);
         let (mut yt, mut xt) = (self.f(x.activation), self.f(y.activation));
         for _ in 1..self.iterations {
-            (yt, xt) = (self.f(w.times(xt.view())), self.f(v.times(yt.view())));
+            let (from_x, from_y) = (w.times(input(&xt, x.features).view()), v.times(input(&yt, y.features).view()));
+            (yt, xt) = (self.f(from_x), self.f(from_y));
         }
-        learn(w, beta, self.eta, [x0.view(), xt.view()], [y0.view(), yt.view()])
-            + learn(v, beta, self.eta, [y0.view(), yt.view()], [x0.view(), xt.view()])
+        learn(w, beta, self.eta, [x.input.view(), input(&xt, x.features).view()], [y.state.view(), yt.view()])
+            + learn(v, beta, self.eta, [y.input.view(), input(&yt, y.features).view()], [x.state.view(), xt.view()])
     }
 
     /// The same with y = x, where V would equal W.
     pub fn auto_trial(&self, w: &mut impl Weights, x: Presented, beta: f64) -> f32 {
-        let (x0, mut xt) = (x.state, self.f(x.activation));
+        let mut xt = self.f(x.activation);
         for _ in 1..self.iterations {
-            xt = self.f(w.times(xt.view()));
+            xt = self.f(w.times(input(&xt, x.features).view()));
         }
-        let states = [x0.view(), xt.view()];
+        let states = [x.state.view(), xt.view()];
         if self.symmetric {
             learn_symmetric(w, beta, self.eta, states)
         } else {
-            learn(w, beta, self.eta, states, states)
+            learn(w, beta, self.eta, [x.input.view(), input(&xt, x.features).view()], states)
         }
     }
 
@@ -121,7 +135,7 @@ impl Parameters {
     /// It rescues a pair on which eq. 4 has stalled, as that does once a unit saturates wrongly and so zeroes its
     /// term of x(0) + x(t).
     pub fn delta_rule(&self, w: &mut impl Weights, x: Presented, y0: Vector) {
-        let (x0, y1) = (x.state, self.f(x.activation));
+        let (x0, y1) = (x.input, self.f(x.activation));
         let eta = 0.4 / x0.dot(&x0).max(1e-4);
         if self.symmetric {
             let error = &y0 - y1;

@@ -2,9 +2,11 @@
 //! Chartier, "Bidirectional Associative Memory for Short-term Memory Learning"). `equations.rs` has the model, and
 //! the other files decide what is presented to it and when.
 
+mod advice;
 mod epochs;
 mod equations;
 mod fast;
+mod features;
 mod plan;
 mod recall;
 mod rehearsal;
@@ -12,7 +14,7 @@ mod relearn;
 mod step;
 mod trial;
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use super::standing::strength;
 use super::{
@@ -21,21 +23,26 @@ use super::{
 };
 use crate::api::{Dynamics, Model, Rule, Settings, Weights, product};
 use crate::error::{Result, require};
-use crate::linalg::Matrix;
+use crate::linalg::{Matrix, Row};
 use crate::tensors::{Reader, Writer};
 use equations::Parameters;
+use features::Features;
 
 /// The bound on η has a pole at δ = ½. Above this the weights could overflow.
 const LARGEST_ETA: f64 = 1e3;
 /// Presentations of a pair in typical default training.
 const USUAL_PRESENTATIONS: usize = 10;
+/// Training holds the features of every young pair, so its memory grows as the square of their number.
+const MOST_FEATURES: usize = 16_384;
+/// Hidden features for each pair that the default training takes on. With fewer, even clean cues begin to fail.
+const FEATURES_A_PAIR: usize = 4;
 
 pub static ABOUT: About = About {
     title: "BHM",
     summary: "Learns from its errors. Its items blur, interfere and fade.",
     rules: &[Rule::Bidirectional, Rule::Symmetric],
     dynamics: &[Dynamics::Auto, Dynamics::Sign, Dynamics::Cubic],
-    numbers: &[("delta", "0.2"), ("eta", "half its bound"), ("iterations", "1")],
+    numbers: &[("features", "none; try 2048"), ("delta", "0.2"), ("eta", "half its bound"), ("iterations", "1")],
     learns_by_trials: true,
     needs_signs: true,
     ..About::usual(Model::Bhm, build)
@@ -44,6 +51,8 @@ pub static ABOUT: About = About {
 struct Bhm {
     parameters: Parameters,
     shape: Shape,
+    /// For each side, unless the weights are given the units themselves.
+    features: Option<Arc<[Features]>>,
     /// Whether the memory's own β is below 1.
     fades: bool,
     /// The most pairs that the default training takes on.
@@ -62,7 +71,13 @@ fn build(settings: &mut Settings, shape: Shape) -> Result<Box<dyn Network>> {
     require((0.0..0.5).contains(&delta), "delta", || {
         format!("delta is {delta:?}, but must be at least 0 and below 0.5")
     })?;
-    let bound = equations::eta_bound(delta, shape.x.count, shape.side(Side::Y).count).min(LARGEST_ETA);
+    let features = settings.features;
+    require(features.is_none_or(|count| (16..=MOST_FEATURES).contains(&count)), "features", || {
+        let count = features.unwrap_or_default();
+        format!("features is {count}, but must be from 16 to {MOST_FEATURES}, such as 2048; leave it out for none")
+    })?;
+    let squared_length = |side| if features.is_some() { 1 } else { shape.side(side).count };
+    let bound = equations::eta_bound(delta, squared_length(Side::X), squared_length(Side::Y)).min(LARGEST_ETA);
     let eta = *settings.eta.get_or_insert(bound / 2.0);
     require(eta > 0.0 && eta < bound, "eta", || {
         format!(
@@ -77,11 +92,16 @@ fn build(settings: &mut Settings, shape: Shape) -> Result<Box<dyn Network>> {
     require(!symmetric || shape.y.is_none(), "rule", || {
         "the symmetric rule is auto-associative only: leave out `y`".into()
     })?;
+    require(!symmetric || features.is_none(), "features", || {
+        "the symmetric rule needs square weights, so it cannot have features: leave out `rule`".into()
+    })?;
+    let expand = |count| shape.sides().iter().map(|&side| Features::new(shape.side(side).count, count)).collect();
     Ok(Box::new(Bhm {
+        features: features.map(expand),
         parameters: Parameters { delta: delta as f32, eta: eta as f32, iterations, symmetric },
         shape,
         fades: settings.beta != Some(1.0),
-        capacity: settings.x.size.unwrap_or(shape.x.count),
+        capacity: features.map_or(settings.x.size.unwrap_or(shape.x.count), |count| count / FEATURES_A_PAIR),
         matrices: Vec::new(),
         zeros: OnceLock::new(),
         one_way: false,
@@ -95,12 +115,34 @@ impl Bhm {
         if matrices.iter().all(Matrix::is_zero) {
             matrices.clear();
         }
-        Self { matrices, one_way, zeros: OnceLock::new(), item_activations: OnceLock::new(), ..*self }
+        let features = self.features.clone();
+        Self { matrices, one_way, features, zeros: OnceLock::new(), item_activations: OnceLock::new(), ..*self }
+    }
+
+    fn features(&self, side: Side) -> Option<&Features> {
+        self.features.as_ref().map(|features| features.get(side as usize).unwrap_or(&features[0]))
+    }
+
+    /// How many inputs a side gives the weights.
+    fn input_count(&self, side: Side) -> usize {
+        self.features(side).map_or(self.shape.side(side).count, |features| features.count)
+    }
+
+    /// What a side's patterns give the weights, one a row.
+    fn inputs<'a>(&self, side: Side, patterns: impl ExactSizeIterator<Item = Row<'a>>) -> Matrix {
+        let patterns = Row::stack(self.shape.side(side).count, patterns);
+        self.features(side).map(|features| features.of(patterns.iter())).unwrap_or(patterns)
     }
 
     /// The inputs and outputs of each matrix.
     fn sizes(&self) -> impl Iterator<Item = (usize, usize)> {
-        self.shape.sides().iter().map(|&side| (self.shape.side(side).count, self.shape.side(side.other()).count))
+        self.shape.sides().iter().map(|&side| (self.input_count(side), self.shape.side(side.other()).count))
+    }
+
+    /// The entries of all the matrices, with those that make the features.
+    fn entries(&self) -> usize {
+        let projections = self.features.iter().flat_map(|features| features.iter().map(Features::size));
+        self.sizes().map(|(inputs, outputs)| inputs * outputs).chain(projections).sum()
     }
 
     /// The matrix that leads away from `side`.
@@ -114,7 +156,10 @@ impl Bhm {
     fn teaching_work(&self, pairs: usize, older: usize, epochs: Option<usize>) -> u64 {
         // Passes after the first cannot be batched, so they run at a quarter of the speed.
         let (passes, step) = (4 * self.parameters.iterations - 3, step_work(self, 0));
-        let teaching = product([pairs, epochs.unwrap_or(USUAL_PRESENTATIONS), passes, step]);
+        // Each update is applied to the features of every young pair, which can outnumber the units.
+        let tracked = if epochs.is_none() { (older + pairs).min(self.capacity) } else { 0 };
+        let tracking = self.features(Side::X).map_or(0, |features| 2 * tracked * features.count);
+        let teaching = product([pairs, epochs.unwrap_or(USUAL_PRESENTATIONS), passes, step + tracking]);
         teaching.saturating_add(product([older + pairs + 2, step]))
     }
 }
@@ -125,7 +170,7 @@ impl Network for Bhm {
     }
 
     fn bytes(&self) -> usize {
-        self.sizes().map(|(inputs, outputs)| 4 * inputs * outputs).sum()
+        4 * self.entries()
     }
 
     fn cache_bytes(&self, items: usize) -> usize {
@@ -133,7 +178,7 @@ impl Network for Bhm {
     }
 
     fn pass_work(&self, _: usize) -> usize {
-        self.shape.area()
+        self.entries() / self.shape.sides().len()
     }
 
     fn work(&self, task: Task, stored: Stored) -> u64 {
@@ -163,6 +208,10 @@ impl Network for Bhm {
         self.plan_write(write)
     }
 
+    fn advice(&self, has_epochs: bool) -> Option<String> {
+        Some(self.advise(has_epochs))
+    }
+
     fn save<'a>(&'a self, file: &mut Writer<'a>) {
         self.save_weights(file);
     }
@@ -184,7 +233,8 @@ impl Network for Bhm {
     }
 
     fn weights(&self) -> Result<Weights> {
-        check_weights(2 * self.pass_work(0))?;
+        let entries = |from: Side| self.input_count(from) * self.shape.side(from.other()).count;
+        check_weights(entries(Side::X) + entries(Side::Y))?;
         Ok(Weights { w: as_printed(self.matrix(Side::X)), v: Some(as_printed(self.matrix(Side::Y))) })
     }
 }

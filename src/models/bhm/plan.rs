@@ -6,7 +6,7 @@ use super::Bhm;
 use super::step::{Terms, Trained};
 use super::trial::Learner;
 use crate::error::{Error, ErrorKind, Result};
-use crate::linalg::{LowRank, Row, in_blocks};
+use crate::linalg::{LowRank, in_blocks};
 use crate::models::standing::{recalls, strength, test_doubtful};
 use crate::models::{
     Cause, IsStored, LEAST_STRENGTH, Network, Pair, Plan, Role, Side, Standing, Write, is_among, is_young, oldest_first,
@@ -44,23 +44,18 @@ impl Bhm {
     }
 
     fn check_room(&self, write: &Write) -> Result<()> {
-        let size = self.capacity;
-        if (write.after)().nth(size).is_none_or(|pair| pair.retention < 1.0) {
-            return Ok(());
-        }
-        let detail = format!(
-            "a bhm memory whose x has size {size} holds at most {size} items that do not fade, and this would make more: \
-             let old ones fade with `half_life` or `beta`, forget some, use a larger layer, or use the modern model"
-        );
-        Err(Error::new(ErrorKind::MemoryFull, detail))
+        let is_full = (write.after)().nth(self.capacity).is_some_and(|pair| pair.retention >= 1.0);
+        if is_full { Err(Error::new(ErrorKind::MemoryFull, self.explain_full())) } else { Ok(()) }
     }
 
-    /// Whether the way back cannot be learned for these pairs: they outnumber y's units, or share a y.
+    /// Whether the way back cannot be learned for these pairs: they outnumber y's inputs, or share a y.
     pub(super) fn needs_one_way<'a>(&self, young: impl Iterator<Item = Pair<'a>>) -> bool {
-        let Some(y) = self.shape.y else { return false };
-        let young: Vec<Pair> = young.take(y.count + 1).collect();
+        if self.shape.y.is_none() {
+            return false;
+        }
+        let young: Vec<Pair> = young.take(self.input_count(Side::Y) + 1).collect();
         let mut seen = HashSet::with_capacity(young.len());
-        young.len() > y.count || !young.iter().all(|pair| seen.insert(pair.y.bytes()))
+        young.len() > self.input_count(Side::Y) || !young.iter().all(|pair| seen.insert(pair.y.bytes()))
     }
 
     /// Whether a direction that is trained ends on grey levels, which fading dims. Signs survive any scaling.
@@ -82,7 +77,7 @@ impl Bhm {
             }
         }
         // Tracking copies the pairs, so it takes no more of them than the weights have rows.
-        self.scaled(factor, &young[young.len().saturating_sub(self.shape.x.count)..])
+        self.scaled(factor, &young[young.len().saturating_sub(self.input_count(Side::X))..])
     }
 
     /// Scales the weights and does nothing else. `watched` are the pairs to report on.
@@ -120,8 +115,7 @@ impl Bhm {
     /// Whether each pair has the strength for a match.
     fn holds(&self, pairs: &[Pair]) -> Vec<bool> {
         in_blocks(pairs, self.pass_work(0), |pairs| {
-            let activations =
-                Row::stack(self.shape.x.count, pairs.iter().map(|pair| pair.x)).times(self.matrix(Side::X));
+            let activations = self.inputs(Side::X, pairs.iter().map(|pair| pair.x)).times(self.matrix(Side::X));
             let is_held =
                 |(activation, pair): (&[f32], &Pair)| strength(activation, 1.0, &pair.y.to_vec()) > LEAST_STRENGTH;
             activations.iter().zip(pairs).map(is_held).collect()

@@ -151,7 +151,7 @@ impl Bhm {
     /// Scales the weights, and then rehearses `pairs`, which go oldest first, until they come back.
     pub(super) fn restore(&self, factor: f64, pairs: &[Pair], one_way: bool, budget: u64) -> Trained {
         // Weights that serve as many pairs as they have rows have no freedom left, so more would only take long.
-        let rehearsed = &pairs[pairs.len().saturating_sub(self.shape.x.count.max(ALWAYS_RESTORED))..];
+        let rehearsed = &pairs[pairs.len().saturating_sub(self.input_count(Side::X).max(ALWAYS_RESTORED))..];
         self.train(&Course {
             rehearsed,
             revives: true,
@@ -186,7 +186,7 @@ impl Bhm {
         }
         learner.decay(course.idle);
         let has_grey = self.shape.has_grey();
-        let units = self.shape.x.count + self.shape.side(Side::Y).count;
+        let units = self.input_count(Side::X) + self.shape.side(Side::Y).count;
         let work_each =
             (2 * self.pass_work(0) * self.parameters.iterations + 2 * pairs.len() * units + OVERHEAD) as u64;
         // A share of the budget is kept for salvage.

@@ -15,13 +15,13 @@ use crate::models::{LEAST_STRENGTH, Pair, Role, Side};
 pub fn present<'a, W: Weights>(
     parameters: &Parameters,
     weights: &mut [W],
-    presented: impl Fn(&W, usize) -> Presented<'a>,
+    presented: impl Fn(&W, Side) -> Presented<'a>,
     beta: f64,
 ) -> f32 {
-    let x = presented(&weights[0], 0);
+    let x = presented(&weights[0], Side::X);
     match weights {
         [w, v] => {
-            let y = presented(v, 1);
+            let y = presented(v, Side::Y);
             parameters.trial([w, v], x, y, beta)
         }
         _ => parameters.auto_trial(&mut weights[0], x, beta),
@@ -34,12 +34,15 @@ pub struct Learner<'a> {
     weights: Vec<Deferred<'a>>,
     /// For each side, the patterns of the tracked pairs.
     patterns: Vec<Rc<Matrix>>,
+    /// What those give the weights: the same, or their features.
+    inputs: Vec<Rc<Matrix>>,
 }
 
 impl<'a> Learner<'a> {
     pub fn new(network: &'a Bhm) -> Self {
         let deferred = |(side, (inputs, outputs))| Deferred::new(inputs, outputs, network.matrices.get(side));
-        Self { network, weights: network.sizes().enumerate().map(deferred).collect(), patterns: Vec::new() }
+        let weights = network.sizes().enumerate().map(deferred).collect();
+        Self { network, weights, patterns: Vec::new(), inputs: Vec::new() }
     }
 
     /// Takes up the pairs that the other methods refer to by index.
@@ -47,7 +50,11 @@ impl<'a> Learner<'a> {
         let shape = self.network.shape;
         let stack = |&side: &Side| Row::stack(shape.side(side).count, pairs.clone().map(|pair| pair.side(side))).into();
         self.patterns = shape.sides().iter().map(stack).collect();
-        self.weights.iter_mut().zip(&self.patterns).for_each(|(weights, patterns)| weights.track(patterns.clone()));
+        let inputs = |(&side, patterns): (&Side, &Rc<Matrix>)| {
+            self.network.features(side).map_or_else(|| patterns.clone(), |features| features.of(patterns.iter()).into())
+        };
+        self.inputs = shape.sides().iter().zip(&self.patterns).map(inputs).collect();
+        self.weights.iter_mut().zip(&self.inputs).for_each(|(weights, inputs)| weights.track(inputs.clone()));
     }
 
     /// The patterns that a direction leads to.
@@ -66,9 +73,11 @@ impl<'a> Learner<'a> {
 
     /// One trial of eq. 4 or 5. Returns its squared error.
     pub fn present(&mut self, pair: usize, beta: f64) -> f32 {
-        let presented = |weights: &Deferred, side: usize| Presented {
-            state: self.patterns[side].row(pair).into(),
+        let presented = |weights: &Deferred, side: Side| Presented {
+            state: self.patterns[side as usize].row(pair).into(),
+            input: self.inputs[side as usize].row(pair).into(),
             activation: weights.activation(pair).into(),
+            features: self.network.features(side),
         };
         vectorized(
             #[inline(always)]
@@ -82,7 +91,9 @@ impl<'a> Learner<'a> {
         let weights = &mut self.weights[from as usize];
         let presented = Presented {
             state: self.patterns[from as usize].row(pair).into(),
+            input: self.inputs[from as usize].row(pair).into(),
             activation: weights.activation(pair).into(),
+            features: self.network.features(from),
         };
         self.network.parameters.delta_rule(weights, presented, targets.row(pair).into());
     }

@@ -48,6 +48,18 @@ function layerFields(side) {
   };
 }
 
+/** @param {HTMLInputElement} count The field for the number of features, which the switch fills in or clears. */
+function featuresSwitch(count) {
+  const { input, element } = checkbox("Hidden features: hold more pairs, and bear more noise", false);
+  input.addEventListener("change", () => {
+    count.value = input.checked ? "2048" : "";
+  });
+  count.addEventListener("input", () => {
+    input.checked = count.value.trim() !== "";
+  });
+  return element;
+}
+
 export function createView() {
   const name = textInput("my-memory");
   const [x, y] = [layerFields("x"), layerFields("y")];
@@ -66,7 +78,8 @@ export function createView() {
     const settings = [...numbers, ["threshold", "judged from the items"], ["ttl_seconds", "keep for ever"]];
     const inputs = settings.map(([setting, usual]) => ({ setting, input: textInput(usual) }));
     const fields = inputs.map(({ setting, input }) => field(setting, input, `/${setting}`));
-    fill(extras, moreOptions("More settings", rule && field("rule", rule, "/rule"), ...fields));
+    const features = inputs.find(({ setting }) => setting === "features");
+    fill(extras, features && featuresSwitch(features.input), moreOptions("More settings", rule && field("rule", rule, "/rule"), ...fields));
     extraSettings = () => ({
       model,
       rule: rule?.value,

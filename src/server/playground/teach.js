@@ -15,13 +15,14 @@ import { idList, lostNote, usersText } from "./values.js";
 /** @import {Item, Panel, Sides, Trained} from "./types.js" */
 
 /** @param {Trained} reply */
-function report({ pairs: [{ id, learned, replaced }], lost }) {
+function report({ pairs: [{ id, learned, replaced }], lost, advice }) {
   const others = replaced.filter((other) => other !== id);
   return box(
     learned && lost.length === 0 ? "verdict good" : "verdict mixed",
     html("strong", {}, learned ? "Learned " : "Stored, but cannot recall ", usersText(id)),
     others.length > 0 && note("It replaces ", idList(others), ", which had the same x."),
     lost.length > 0 && lostNote(lost),
+    advice && note(`To do better, ${advice}.`),
   );
 }
 

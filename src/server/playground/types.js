@@ -21,6 +21,7 @@
  * @property {number} beta
  * @property {number} [half_life]
  * @property {string} [rule]
+ * @property {number} [features]
  */
 
 /** @typedef {{x?: unknown, y?: unknown}} Sides */
@@ -39,7 +40,7 @@
  */
 
 /** @typedef {State & Answer} Recalled */
-/** @typedef {{pairs: {id: string, learned: boolean, replaced: string[]}[], lost: string[]}} Trained */
+/** @typedef {{pairs: {id: string, learned: boolean, replaced: string[]}[], lost: string[], advice?: string}} Trained */
 /** @typedef {{revision: number, items: number, lost?: string[]}} Written */
 
 /** @typedef {(number | null)[]} Units A pattern in its layer's own values, row by row. `null` is unknown. */

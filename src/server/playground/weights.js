@@ -73,8 +73,8 @@ function heatMap(title, matrix) {
  * @returns {Panel}
  */
 export function weightsPanel(memory) {
-  const { model, x, y } = memory.info;
-  const count = x.size * (y ?? x).size;
+  const { model, x, y, features } = memory.info;
+  const count = features ? features * Math.max(x.size, (y ?? x).size) : x.size * (y ?? x).size;
   if (!MODELS[model].has_weights) {
     return { element: box("empty", note(`A ${model} memory has no weights: it recalls straight from its items.`)) };
   }

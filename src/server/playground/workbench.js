@@ -14,11 +14,12 @@ import { weightsPanel } from "./weights.js";
 /** @import {Info, Layer, Panel} from "./types.js" */
 
 /** @param {Info} info */
-function facts({ model, rule, x, y, beta, half_life }) {
+function facts({ model, rule, features, x, y, beta, half_life }) {
   const describe = (/** @type {Layer} */ { kind, shape, size }) => `${kind} ${shape?.join("×") ?? size}`;
   const halfLife = half_life ?? Math.log(0.5) / Math.log(beta);
   return [
     rule && rule !== "bidirectional" ? `${model}, ${rule}` : model,
+    ...(features ? [`${features} features`] : []),
     y ? `${describe(x)} ⇄ ${describe(y)}` : describe(x),
     beta === 1 ? "never fades" : `half-life ${rounded(halfLife)}`,
   ].map((fact) => html("span", { class: "tag" }, fact));

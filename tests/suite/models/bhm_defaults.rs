@@ -2,13 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{Pattern, Random, Subject, alphabet, largest_gap, list, numbers, pairs, share, singles};
+use super::{Pattern, Random, Subject, alphabet, exact_share, largest_gap, list, numbers, pairs, singles};
 use crate::support::Server;
-
-async fn exact_share(memory: &Subject, side: &str, cues: &[Pattern], other: &str, expected: &[Pattern]) -> f64 {
-    let results = memory.recall_all(side, cues, json!({})).await;
-    share(results.iter().zip(expected.iter().cycle()).map(|(result, expected)| numbers(&result[other]) == *expected))
-}
 
 #[tokio::test]
 async fn an_alphabet_taught_one_pair_a_call_comes_back_both_ways() {

@@ -1,5 +1,7 @@
 //! The equations as they are printed, in f64 and with no short cuts: the oracle for the fast code.
 
+use twox_hash::XxHash3_64;
+
 use super::Pattern;
 
 pub type Matrix = Vec<Pattern>;
@@ -27,12 +29,34 @@ pub struct Bhm {
     pub eta: f64,
     pub t: usize,
     pub symmetric: bool,
+    /// R, with a column for each unit of the larger layer, if there are hidden features.
+    pub r: Option<Matrix>,
 }
 
 impl Bhm {
     pub fn new(x: usize, y: usize, delta: f64, t: usize, symmetric: bool) -> Self {
         let eta = 0.5 / (2.0 * (1.0 - 2.0 * delta) * x.max(y) as f64);
-        Self { w: build(y, x, |_, _| 0.0), v: build(x, y, |_, _| 0.0), delta, eta, t, symmetric }
+        Self { w: build(y, x, |_, _| 0.0), v: build(x, y, |_, _| 0.0), delta, eta, t, symmetric, r: None }
+    }
+
+    pub fn with_features(self, count: usize) -> Self {
+        let (x, y, half) = (self.v.len(), self.w.len(), count.div_ceil(2));
+        let entry = |row: usize, unit: usize| {
+            let key = [((row % half) as u32).to_le_bytes(), (unit as u32).to_le_bytes()].concat();
+            (2.0 * (XxHash3_64::oneshot(&key) % 256) as f64 - 255.0) * if row < half { 1.0 } else { -1.0 }
+        };
+        let (w, v) = (build(y, count, |_, _| 0.0), build(x, count, |_, _| 0.0));
+        Self { w, v, eta: self.eta * x.max(y) as f64, r: Some(build(count, x.max(y), entry)), ..self }
+    }
+
+    /// The state itself, or φ of it.
+    pub fn input(&self, state: &[f64]) -> Pattern {
+        let Some(r) = &self.r else { return state.to_vec() };
+        let rx = times(r, state);
+        let rms = (dot(&rx, &rx) / rx.len() as f64).sqrt();
+        let features: Pattern = rx.iter().map(|a| (a / rms - 1.0).max(0.0)).collect();
+        let length = dot(&features, &features).sqrt();
+        features.iter().map(|feature| if length > 0.0 { feature / length } else { 0.0 }).collect()
     }
 
     /// Eq. 1.
@@ -45,8 +69,9 @@ impl Bhm {
     pub fn trial(&mut self, x0: &[f64], y0: &[f64], beta: f64) -> f64 {
         let (mut x, mut y) = (x0.to_vec(), y0.to_vec());
         for _ in 0..self.t {
-            (y, x) = (self.f(times(&self.w, &x)), self.f(times(&self.v, &y)));
+            (y, x) = (self.f(times(&self.w, &self.input(&x))), self.f(times(&self.v, &self.input(&y))));
         }
+        let [from_x0, from_x, from_y0, from_y] = [x0, &x, y0, &y].map(|state| self.input(state));
         let change = |out0: &[f64], out: &[f64], in0: &[f64], input: &[f64], i: usize, j: usize| {
             if self.symmetric {
                 in0[i] * in0[j] - input[i] * input[j]
@@ -54,8 +79,12 @@ impl Bhm {
                 (out0[i] - out[i]) * (in0[j] + input[j])
             }
         };
-        let w = build(y.len(), x.len(), |i, j| beta * self.w[i][j] + self.eta * change(y0, &y, x0, &x, i, j));
-        let v = build(x.len(), y.len(), |i, j| beta * self.v[i][j] + self.eta * change(x0, &x, y0, &y, i, j));
+        let w = build(y.len(), from_x.len(), |i, j| {
+            beta * self.w[i][j] + self.eta * change(y0, &y, &from_x0, &from_x, i, j)
+        });
+        let v = build(x.len(), from_y.len(), |i, j| {
+            beta * self.v[i][j] + self.eta * change(x0, &x, &from_y0, &from_y, i, j)
+        });
         (self.w, self.v) = (w, v);
         let errors = x0.iter().zip(&x).chain(y0.iter().zip(&y)).map(|(a, b)| (a - b).powi(2));
         errors.sum::<f64>() / (x.len() + y.len()) as f64

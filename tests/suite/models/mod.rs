@@ -4,6 +4,7 @@ mod agent;
 mod bhm_defaults;
 mod bhm_equations;
 mod classical;
+mod features;
 mod forgetting;
 mod half_life;
 mod inputs;
@@ -98,6 +99,12 @@ impl Subject {
         let points = self.post("evaluate", request).await.ok();
         list(&points["points"]).iter().map(|point| point["exact"].as_f64().unwrap()).collect()
     }
+}
+
+/// How often the network's state on side `other` is the expected one, which goes round with the cues.
+async fn exact_share(memory: &Subject, side: &str, cues: &[Pattern], other: &str, expected: &[Pattern]) -> f64 {
+    let results = memory.recall_all(side, cues, json!({})).await;
+    share(results.iter().zip(expected.iter().cycle()).map(|(result, expected)| numbers(&result[other]) == *expected))
 }
 
 #[track_caller]

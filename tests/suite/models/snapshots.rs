@@ -31,6 +31,7 @@ async fn a_restart_and_a_snapshot_each_give_the_very_same_replies() {
             all.push(json!({"model": model, "x": layer(x), "y": layer(y), "half_life": 4}));
         }
     }
+    all.push(json!({"x": layer("bipolar"), "y": layer("real"), "features": 500, "half_life": 4}));
     let answers = async |memory: &Subject, cues: &[Value]| {
         let recalled = memory.recall_all("x", cues, json!({"top_k": 3, "trace": true})).await;
         (

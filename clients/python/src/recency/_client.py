@@ -38,6 +38,7 @@ class Settings(TypedDict, total=False):
     ttl_seconds: int
     threshold: float
     rule: str
+    features: int
     delta: float
     eta: float
     iterations: int
@@ -163,7 +164,7 @@ class Memory:
         """Teaches one pair. It replaces the items that have its `id` or its `x`."""
         pair = _given(x=x, y=y, id=id, payload=payload, beta=beta)
         reply = self._write("train", {"pairs": [pair]})
-        return Remembered({**reply["pairs"][0], "lost": reply["lost"]})
+        return Remembered({**reply["pairs"][0], **_given(lost=reply["lost"], advice=reply.get("advice"))})
 
     def recall(
         self, x: Any = None, *, y: Any = None, arrays: bool | None = None, **options: Unpack[RecallOptions]

@@ -90,6 +90,7 @@ class Remembered(Outcome):
     """What became of a pair taught alone. `lost` lists the young items that it made unrecallable."""
 
     lost = Field[list[str]]()
+    advice = Field[str | None]()
 
 
 class Trained(Reply):
@@ -100,6 +101,7 @@ class Trained(Reply):
     pairs = Field[list[Outcome]](_each(Outcome))
     lost = Field[list[str]]()
     errors = Field[list[float] | None]()
+    advice = Field[str | None]()
 
 
 class Item(Reply):

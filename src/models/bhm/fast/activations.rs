@@ -2,13 +2,14 @@
 //!
 //! Valid because an activation is linear in the state, whatever the learning rule. A state differs in few units from
 //! the one before it, or from the stored pattern that it is near. So its activation is theirs plus the weights of
-//! those few units.
+//! those few units. Hidden features are not linear in the state, but most are zero, so only the rest are summed.
 
 use std::borrow::Cow;
 use std::sync::OnceLock;
 
-use crate::linalg::{Matrix, Row, UnitValue, Words, count_ones, pack_pairs, padded, set_bits, zeros};
+use crate::linalg::{Matrix, Row, UnitValue, Words, count_ones, pack, pack_pairs, padded, set_bits, zeros};
 use crate::models::bhm::Bhm;
+use crate::models::bhm::features::Features;
 use crate::models::{Side, Stored};
 
 /// Below this many weights a plain product is quicker than looking for a short cut.
@@ -45,7 +46,9 @@ fn changes(state: &[f32], from: &[f32], most: usize) -> Option<Vec<UnitValue>> {
 impl Bhm {
     /// Whether the cache is of use and would not outgrow the weights.
     pub fn caches_activations(&self, items: usize) -> bool {
-        self.shape.area() >= SMALL && items <= self.shape.x.count.min(self.shape.side(Side::Y).count)
+        self.features.is_none()
+            && self.shape.area() >= SMALL
+            && items <= self.shape.x.count.min(self.shape.side(Side::Y).count)
     }
 
     fn cache(&self, stored: &Stored) -> Option<&ItemActivations> {
@@ -57,7 +60,8 @@ impl Bhm {
     pub fn item_activation(&self, stored: &Stored, side: Side, slot: usize) -> Cow<'_, [f32]> {
         let compute = || {
             let mut activation = zeros(self.matrix(side).columns());
-            self.matrix(side).add_vector_product(&mut activation, &stored.side(side).row(slot).to_vec());
+            let input = self.inputs(side, [stored.side(side).row(slot)].into_iter());
+            self.matrix(side).add_vector_product(&mut activation, input.row(0));
             activation
         };
         match self.cache(stored) {
@@ -87,6 +91,9 @@ impl Bhm {
         senders: impl Iterator<Item = Sender<'run, 'a>>,
     ) {
         let weights = self.matrix(side);
+        if let Some(features) = self.features(side) {
+            return multiply_features(features, weights, senders.collect());
+        }
         if self.shape.area() < SMALL {
             return multiply(weights, senders);
         }
@@ -134,4 +141,13 @@ fn multiply<'run, 'a: 'run>(weights: &Matrix, senders: impl Iterator<Item = Send
         (&mut activation[..], state)
     };
     weights.add_rows_to_many(0, &mut senders.map(blank).collect::<Vec<_>>());
+}
+
+fn multiply_features(features: &Features, weights: &Matrix, senders: Vec<Sender>) {
+    let inputs = features.of(senders.iter().map(|sender| sender.state));
+    for (Sender { signal, .. }, input) in senders.into_iter().zip(inputs.iter()) {
+        let active: Vec<UnitValue> = set_bits(&pack(input)).map(|feature| (feature as u32, input[feature])).collect();
+        signal.activation = zeros(weights.columns()).into();
+        weights.combine(signal.activation.to_mut(), &active);
+    }
 }
