@@ -139,8 +139,9 @@ def test_safetensors_opens_a_snapshot(client, patterns, tmp_path):
         assert np.array_equal(np.sign(XS @ file.get_tensor("w_transposed")), YS)
         assert np.allclose(file.get_tensor("w_transposed").T, weights.w, atol=1e-6)
         assert np.allclose(file.get_tensor("v_transposed").T, weights.v, atol=1e-6)
-        assert np.array_equal(file.get_tensor("x"), XS)
-        assert np.array_equal(file.get_tensor("y"), YS)
+        for side, patterns_sent in [("x", XS), ("y", YS)]:
+            bits = np.unpackbits(file.get_tensor(side), axis=1, count=patterns_sent.shape[1])
+            assert np.array_equal(np.where(bits, 1, -1), patterns_sent)
         items = [json.loads(line) for line in file.get_tensor("items").tobytes().splitlines()]
     assert [(item["id"], item["payload"]) for item in items] == [(f"p{n}", {"n": n}) for n in range(6)]
     assert client.import_snapshot("copy", path.read_bytes()).recall(XS[1]) == patterns.recall(XS[1])

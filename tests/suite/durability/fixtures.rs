@@ -20,7 +20,7 @@ fn recorded(format: u32) -> Vec<(String, Value)> {
     let lines = std::fs::read_to_string(fixture(format, "answers.jsonl")).unwrap();
     let answers = lines.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
     let recorded: Vec<_> = answers.map(|answers| (answers["info"]["name"].as_str().unwrap().into(), answers)).collect();
-    assert_eq!(recorded.len(), 14);
+    assert_eq!(recorded.len(), if format == 1 { 14 } else { 15 });
     recorded
 }
 

@@ -171,3 +171,38 @@ impl Weights for Deferred<'_> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use ndarray::Array2;
+    use rand::rngs::ChaCha8Rng;
+    use rand::{RngExt, SeedableRng};
+
+    use super::*;
+
+    #[test]
+    fn any_run_of_decays_and_outer_products_gives_what_a_plain_array_does() {
+        let mut random = ChaCha8Rng::seed_from_u64(1);
+        let mut draw = |rows, columns| Array2::from_shape_simple_fn((rows, columns), || random.random_range(-1.0..1.0));
+        let is_close = |a: Array1<f32>, b: Array1<f32>| (a - b).iter().all(|gap| gap.abs() < 1e-3);
+        for tracked in [FEW_TRACKED, 3 * BLOCK] {
+            let (mut plain, patterns) = (draw(32, 80), draw(tracked, 80));
+            let start = Matrix::from_array(plain.t());
+            let mut deferred = Deferred::new(80, 32, Some(&start));
+            deferred.track(Matrix::from_array(patterns.view()).into());
+            for trial in 0..300 {
+                let (y, x, beta) = (draw(1, 32), draw(1, 80), [1.0, 0.99, 0.3][trial / 100]);
+                for weights in [&mut plain as &mut dyn Weights, &mut deferred] {
+                    weights.decay(beta);
+                    weights.add_outer(0.1, y.row(0), x.row(0));
+                }
+                assert!(is_close(deferred.times(x.row(0)), plain.times(x.row(0))));
+                assert!(is_close(
+                    deferred.activation(trial % tracked).into(),
+                    plain.times(patterns.row(trial % tracked))
+                ));
+            }
+            assert!((&deferred.into_matrix().view().t() - plain).iter().all(|gap| gap.abs() < 1e-4));
+        }
+    }
+}
