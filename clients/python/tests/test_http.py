@@ -147,6 +147,26 @@ def test_part_of_a_reply_is_no_reply(mock: Mock, sent: bytes) -> None:
     assert ask(client, "b") == "b"
 
 
+def test_a_large_body_is_sent_to_a_proxy_that_never_asks_for_it(mock: Mock) -> None:
+    def answer(call: Call) -> None:
+        call.rfile.read(int(call.headers["Content-Length"]))
+        call.send(reply(b'{"name": "a"}'))
+
+    mock.answer = answer
+    assert mock.client(timeout=0.9).import_snapshot("a", bytes(2 << 20)).name == "a"
+
+
+def test_closing_frees_the_socket_while_a_refusal_is_held(mock: Mock) -> None:
+    mock.answer = lambda call: call.send(reply(TOO_LARGE, 413))
+    with mock.client() as client, pytest.raises(Problem) as refusal:
+        ask(client, "a")
+    deadline = time.monotonic() + 10
+    while not mock.calls[0].rfile.closed and time.monotonic() < deadline:
+        time.sleep(0.01)
+    assert mock.calls[0].rfile.closed
+    assert refusal.value.status == 413
+
+
 @pytest.mark.parametrize("read_first", [0, 1 << 20])
 def test_an_early_refusal_reaches_the_caller(mock: Mock, read_first: int) -> None:
     def refuse(call: Call) -> None:

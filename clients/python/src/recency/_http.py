@@ -130,6 +130,8 @@ class Transport:
             pycurl.HTTP_VERSION: pycurl.CURL_HTTP_VERSION_1_1,
             pycurl.PROXY: "",
             pycurl.NOSIGNAL: True,
+            # A large body waits this long to be refused before it is sent. Some proxies never say to go on.
+            pycurl.EXPECT_100_TIMEOUT_MS: 50,
             pycurl.MAXAGE_CONN: IDLE_TIMEOUT,
             pycurl.CONNECTTIMEOUT_MS: math.ceil(1000 * min(CONNECT_TIMEOUT, timeout)),
             **(tls_options() if parts.scheme == "https" else {}),
@@ -170,6 +172,9 @@ class Transport:
                 error = self.problem(status, reply)
                 if status not in TRANSIENT:
                     raise error
+            finally:
+                # A traceback keeps this frame alive, and with it the socket.
+                del connection
             # The jitter keeps clients that failed together from returning together. It leaves `random.seed` alone.
             wait = asked + backoff * random.SystemRandom().uniform(0.5, 1)
             first_failure = first_failure or time.monotonic()
