@@ -84,7 +84,7 @@ pub struct Settings {
     pub threshold: Option<f64>,
     /// Default `bidirectional` for `bhm` and `hebb` for `hopfield`.
     pub rule: Option<Rule>,
-    /// `bhm`: hidden features on each side, such as 2048. They hold more pairs and bear more noise. Default none.
+    /// `bhm`: hidden features, to hold more pairs and bear more noise. Take 2048, or 16 a unit if that is more. Default none.
     #[serde(default, deserialize_with = "maybe_size")]
     #[schema(minimum = 16, maximum = 16384)]
     pub features: Option<usize>,

@@ -43,7 +43,7 @@ pub struct Args {
     threshold: Option<f64>,
     #[arg(long, help = by_model(|about| about.rules), value_parser = named::<Rule>)]
     rule: Option<Rule>,
-    /// bhm: hidden features on each side, such as 2048. They hold more pairs and bear more noise
+    /// bhm: hidden features, to hold more pairs and bear more noise. Take 2048, or 16 a unit if that is more
     #[arg(long, value_name = "N")]
     features: Option<usize>,
     /// bhm: the transmission parameter

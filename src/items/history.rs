@@ -18,6 +18,12 @@ impl History {
         Self { times: smallvec![time], omitted: 0 }
     }
 
+    /// A history from a file, if this is one that a memory could have at time `now`.
+    pub fn checked(times: &[f64], omitted: u64, now: f64) -> Option<Self> {
+        let is_ordered = [0.0].iter().chain(times).chain([&now]).is_sorted();
+        (is_ordered && (1..=1 + NEWEST_KEPT).contains(&times.len())).then(|| Self { times: times.into(), omitted })
+    }
+
     /// This history with one more time.
     pub fn and(&self, time: f64) -> Self {
         let mut next = self.clone();

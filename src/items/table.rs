@@ -118,11 +118,12 @@ impl Table {
             .with_identity(row, |ours| other.column(side).with_identity(other_row, |theirs| ours == theirs))
     }
 
-    /// The room that a row takes, with its share of the indexes.
+    /// The room that a row takes, with its share of the indexes. Its few times are left out, so that teaching an item
+    /// again is never growth.
     pub fn bytes(&self, row: usize) -> usize {
-        let Entry { id, payload, history, .. } = &self.entries[row];
+        let Entry { id, payload, .. } = &self.entries[row];
         let own = size_of::<Entry>() + 48 + id.len() + payload.as_ref().map_or(0, |payload| payload.get().len());
-        own + size_of_val(&*history.times) + self.x.bytes(row) + self.y.as_ref().map_or(0, |y| y.bytes(row))
+        own + self.x.bytes(row) + self.y.as_ref().map_or(0, |y| y.bytes(row))
     }
 }
 

@@ -77,9 +77,9 @@ impl Memory {
         };
         match update {
             Update { next: Some(next), .. } => self.network = next.into(),
-            Update { step: Some(step), .. } => {
+            Update { patch: Some(patch), .. } => {
                 self.network();
-                step.apply(&mut **self.network.get_mut().expect("it has just been built"));
+                patch.apply(&mut **self.network.get_mut().expect("it has just been built"));
             }
             _ => self.network = OnceLock::new(),
         }

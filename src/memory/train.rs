@@ -60,6 +60,11 @@ impl Memory {
         let has_failed =
             |(lesson, learned): (&Lesson, &bool)| !learned && !lesson.superseded && is_young(lesson.pair.retention);
         let needs_advice = !lost.is_empty() || lessons.iter().zip(&plan.learned).any(has_failed);
+        let advise = || {
+            let young = self.items.pairs_after(&edit).take_while(|pair| is_young(pair.retention)).count();
+            self.spec.untaught.advice(young, request.epochs.is_some())
+        };
+        let advice = needs_advice.then(advise).flatten();
         let outcomes = taught.entries.iter().zip(plan.learned).zip(batch.replaced);
         let reply = TrainReply {
             revision: self.revision + 1,
@@ -69,7 +74,7 @@ impl Memory {
                 .map(|((entry, learned), replaced)| PairOutcome { id: entry.id.to_string(), learned, replaced })
                 .collect(),
             errors: request.epochs.map(|_| plan.errors),
-            advice: needs_advice.then(|| self.spec.untaught.advice(request.epochs.is_some())).flatten(),
+            advice,
         };
         Ok((self.delta(edit, plan.update, false).losing(lost), reply))
     }
@@ -131,9 +136,10 @@ impl Memory {
             }
             let with_same_id = self.items.with_id(&id);
             table.push(id, &pair.x, pair.y.as_ref(), pair.payload.clone(), self.limits.text_bytes).map_err(at_pair)?;
-            let mut with_same_x: Vec<usize> = self.items.with_x(&table, row).collect();
-            with_same_x.sort_unstable();
             let earlier = index.with_x(&table, &table, row).next();
+            // An earlier pair with this x has already replaced the items that have it.
+            let mut with_same_x = if earlier.is_none() { self.items.with_x(&table, row).collect() } else { Vec::new() };
+            with_same_x.sort_unstable();
             // A pair that repeats the one it replaces carries on that one's history.
             let stored =
                 with_same_x.last().filter(|slot| !removed.contains(*slot)).map(|&slot| (&self.items.table, slot));

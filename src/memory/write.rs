@@ -13,7 +13,8 @@ impl Memory {
         let fade = self.fade_of(request);
         let mut edit = self.items.edit(Vec::new());
         edit.now.clock = schedule::advance(edit.now.clock, fade);
-        edit.now.time += request.trials as f64;
+        // A time too large to count single trials would give all later items the same one.
+        edit.now.time += request.trials.min(u32::MAX.into()) as f64;
         let (plan, lost) = self.plan(Cause::Decay { factor: fade.exp2() }, &edit)?;
         Ok(self.delta(edit, plan.update, false).losing(lost))
     }

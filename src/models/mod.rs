@@ -22,7 +22,7 @@ pub use pairs::{Pair, Stored, is_kept, is_matchable, is_young};
 pub use shape::{Role, Shape, Side, Units};
 pub use standing::{IsStored, LEAST_STRENGTH, Standing, is_among};
 pub use work::{Task, USUAL_STEPS, step_work};
-pub use write::{Cause, Lesson, Plan, Step, Update, Write, oldest_first};
+pub use write::{Cause, Lesson, Patch, Plan, Update, Write, oldest_first};
 
 use crate::api::{WeightMatrix, Weights, check_reply};
 use crate::error::Result;
@@ -79,15 +79,15 @@ pub trait Network: Any + Send + Sync {
         Ok(Plan::replacing(next, write))
     }
 
-    /// What users can do when training fails on a pair or loses one.
-    fn advice(&self, _has_epochs: bool) -> Option<String> {
+    /// What users can do when training fails on a pair or loses one, with this many young pairs to hold.
+    fn advice(&self, _pairs: usize, _has_epochs: bool) -> Option<String> {
         None
     }
 
     /// Adds to a snapshot whatever does not follow from the pairs.
     fn save<'a>(&'a self, _file: &mut Writer<'a>) {}
 
-    /// Reads what [`Self::save`] or [`Step::save`] wrote.
+    /// Reads what [`Self::save`] or [`Patch::save`] wrote.
     fn load(&self, _file: &Reader) -> Result<Update> {
         Ok(Update::default())
     }

@@ -86,7 +86,7 @@ impl Plan {
         let learned =
             next.standings(&taught, &is_stored).into_iter().map(|standing| standing == Standing::INTACT).collect();
         let young = next.standings(&write.young(), &is_stored);
-        Self { update: Update { next: Some(next), step: None }, learned, young, errors: Vec::new() }
+        Self { update: Update { next: Some(next), patch: None }, learned, young, errors: Vec::new() }
     }
 }
 
@@ -95,11 +95,11 @@ impl Plan {
 pub struct Update {
     pub next: Option<Box<dyn Network>>,
     /// A change that leads to the same network, and is smaller to store.
-    pub step: Option<Box<dyn Step>>,
+    pub patch: Option<Box<dyn Patch>>,
 }
 
 /// A small change to stored weights, which a model may offer in place of a whole new network.
-pub trait Step: Send + Sync {
+pub trait Patch: Send + Sync {
     fn apply(&self, network: &mut dyn Network);
 
     fn save<'a>(&'a self, file: &mut Writer<'a>);

@@ -39,7 +39,8 @@ impl<'a> Record<'a> {
         if plain.whole || !change.erases() {
             return log.prefers_snapshot(plain.bytes.len()).then(snapshot).flatten().unwrap_or(plain);
         }
-        // Blanking refuses the compactions that are under way, so forgets alone could keep a log long for ever.
+        // A forget makes a compaction that is under way fail, so a stream of them could keep the log long for ever.
+        // If it is long already, the snapshot is written now.
         match log.blanks(change).filter(|_| !log.is_long()) {
             Some(blanks) => Self { blanks, ..plain },
             None => snapshot().expect("a change that erases in place has no weights"),

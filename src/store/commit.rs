@@ -83,8 +83,8 @@ impl Commit<'_> {
         match &self.action {
             Action::Create { .. } | Action::Confirm => Ok(()),
             Action::Advance { whole: false, blanks, .. } => blank::execute(lease, uid, blanks).await,
-            // The log must hold this very commit, and as a change: other replicas may know where the items lie in
-            // a snapshot that is there already.
+            // The log must hold this very commit, as a change. A snapshot is never replaced by another of the same
+            // revision, because other replicas hold byte offsets into it.
             Action::Compact => {
                 let delete = sqlx::query(
                     "DELETE FROM recency_records WHERE uid = $1 AND revision <= $2 AND EXISTS

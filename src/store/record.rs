@@ -36,7 +36,8 @@ pub(super) struct Chunk {
 }
 
 impl Chunk {
-    /// It leaves out the token, which rows of format 1 were given later. Loading compares that with the catalogue's.
+    /// The token is not covered, because the migration gives one to rows of format 1 without rewriting them. Instead,
+    /// loading compares the last record's token with the catalogue's.
     fn checksum(&self) -> i64 {
         let place = [self.revision.number.cast_signed(), self.start, self.size, self.whole].map(i64::to_le_bytes);
         checksum(&self.uid, place.as_flattened(), &self.bytes)

@@ -8,7 +8,7 @@ use super::pool::Lease;
 
 const FORMAT: i64 = 2;
 
-/// Format 1, in SQLite's words. A new store is made so and then migrated, so that all stores have the same tables.
+/// The tables of format 1, in SQLite's dialect. A new store creates them and is then migrated, so all stores are alike.
 const TABLES: &str = "
     CREATE TABLE recency_format (version BIGINT NOT NULL);
     INSERT INTO recency_format VALUES (1);

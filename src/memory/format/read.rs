@@ -13,16 +13,17 @@ use crate::tensors::{Reader, damaged};
 struct Bounds {
     counter: u64,
     clock: f64,
+    time: f64,
     weight: f32,
     blanks: bool,
 }
 
 impl Bounds {
     /// More than any memory reaches by itself. Counters stay exact in every JSON reader for 2⁵² more writes.
-    const IMPORTED: Self = Self { counter: 1 << 52, clock: 1e10, weight: 1e19, blanks: false };
+    const IMPORTED: Self = Self { counter: 1 << 52, clock: 1e10, time: 1e18, weight: 1e19, blanks: false };
     /// Far larger, so that a memory imported at those bounds still opens after any number of writes. Counters still
     /// fit a database's signed integers, and no activation can overflow.
-    const STORED: Self = Self { counter: 1 << 62, clock: 1e15, weight: 1e20, blanks: true };
+    const STORED: Self = Self { counter: 1 << 62, clock: 1e15, time: 1e30, weight: 1e20, blanks: true };
 }
 
 /// A limit stays a limit, but any other fault in a file is the file's and has no field to point at.
@@ -54,12 +55,14 @@ impl<'a> File<'a> {
             counter if counter <= bounds.counter => Ok(counter),
             counter => Err(damaged(format!("its `{name}` is {counter}, but must be at most {}", bounds.counter))),
         };
-        let (revision, next_serial, clock) = (counter("revision")?, counter("next_serial")?, reader.field("clock")?);
-        if !(0.0..=bounds.clock).contains(&clock) {
-            return Err(damaged(format!("its `clock` is {clock:?}, but must be from 0 to {:e}", bounds.clock)));
-        }
+        let measure = |name: &str, most: f64| match reader.field(name)? {
+            measure if (0.0..=most).contains(&measure) => Ok(measure),
+            measure => Err(damaged(format!("its `{name}` is {measure:?}, but must be from 0 to {most:e}"))),
+        };
+        let (revision, next_serial, clock) =
+            (counter("revision")?, counter("next_serial")?, measure("clock", bounds.clock)?);
         // Format 1 has no times, so there each item counts as one trial.
-        let time = if format == 1 { next_serial as f64 } else { reader.field("time")? };
+        let time = if format == 1 { next_serial as f64 } else { measure("time", bounds.time)? };
         let now = Progress { clock, time, next_serial };
         Ok(Self { bounds, format, revision, now, settings: reader.field("settings")?, reader })
     }
@@ -98,10 +101,8 @@ impl<'a> File<'a> {
             }
             let history = match times {
                 None => History::at(self.now.time.min((serial + 1) as f64)),
-                Some(times) if times.is_sorted() && times.last().is_some_and(|&last| last <= self.now.time) => {
-                    History { times: times[..].into(), omitted: omitted_times.unwrap_or(0) }
-                }
-                Some(_) => return Err(damaged(format!("the times of item {row} are missing or out of order"))),
+                Some(times) => History::checked(&times, omitted_times.unwrap_or(0), self.now.time)
+                    .ok_or_else(|| damaged(format!("the times of item {row} are missing, too many or out of order")))?,
             };
             let slot = table.len();
             table
@@ -109,7 +110,7 @@ impl<'a> File<'a> {
                 .map_err(|error| in_file(error.at(row).at("items")))?;
             (table.entries[slot].serial, table.entries[slot].history, table.stamps[slot]) = (serial, history, stamp);
             // Texts that differed when they were stored may be folded alike by a newer version of Unicode.
-            let repeats_x = spec.x.numbers() > 0 && index.with_x(&table, &table, slot).next().is_some();
+            let repeats_x = spec.settings.x.kind.has_numbers() && index.with_x(&table, &table, slot).next().is_some();
             if repeats_x || index.with_id(&table, &table.entries[slot].id).is_some() {
                 return Err(damaged(format!("item {row} has the id or the x of an earlier one")));
             }
@@ -125,7 +126,7 @@ impl<'a> File<'a> {
         let settings = self.settings.as_ref().ok_or_else(|| damaged("it has no settings"))?;
         let spec = Spec::check(settings, checked).map_err(in_file)?;
         let update = spec.untaught.load(&self.reader)?;
-        if update.step.is_some() {
+        if update.patch.is_some() {
             return Err(damaged("it holds a change to the weights, and not the weights"));
         }
         let items = Items::new(self.items(&spec, checked)?, self.now);

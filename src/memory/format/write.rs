@@ -57,7 +57,7 @@ impl Memory {
     pub fn snapshot_after<'a>(&'a self, change: &'a Change) -> Option<Encoded<'a>> {
         let Body::Delta(delta) = &change.body else { return None };
         let Delta { edit, update, .. } = &**delta;
-        let network = update.next.as_deref().or(update.step.is_none().then_some(&*self.spec.untaught))?;
+        let network = update.next.as_deref().or(update.patch.is_none().then_some(&*self.spec.untaught))?;
         let mut rows: Vec<_> = self.items.survivors(edit).map(|slot| (&self.items.table, slot)).collect();
         rows.reverse();
         rows.extend(all_rows(&edit.added));
@@ -85,8 +85,8 @@ impl Change {
         if *erases {
             file.field("erases", true);
         }
-        match &update.step {
-            Some(step) => step.save(&mut file),
+        match &update.patch {
+            Some(patch) => patch.save(&mut file),
             None => update.next.iter().for_each(|next| next.save(&mut file)),
         }
         file.finish()

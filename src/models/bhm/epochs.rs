@@ -5,7 +5,7 @@ use ndarray::{Array2, AxisDescription, Slice};
 use super::Bhm;
 use super::equations::{Presented, Weights};
 use super::fast::MOST_TERMS;
-use super::step::Trained;
+use super::trained::Trained;
 use super::trial::{Learner, present};
 use crate::linalg::{Matrix, Row, padded};
 use crate::models::{Lesson, Side};
@@ -53,8 +53,8 @@ impl Bhm {
         };
         // Passes after the first start from states that cannot be tracked, so deferring the updates gains little.
         if self.parameters.iterations > 1 {
-            let next = self.with(self.run_plainly(lessons, trials, on_error), one_way);
-            return Trained { verdicts: vec![None; lessons.len()], errors, ..Trained::to(next) };
+            let next = self.with_weights(self.run_plainly(lessons, trials, on_error), one_way);
+            return Trained { verdicts: vec![None; lessons.len()], errors, ..Trained::from_network(next) };
         }
         let mut learner = Learner::new(self);
         let tracked = learner.run(lessons, trials, on_error);

@@ -1,5 +1,5 @@
-//! The paper's equations. All training and recall go through these functions, so a change here is a change to the
-//! model. The shortcuts in `fast/` know nothing of the rule: they only implement [`Weights`].
+//! The paper's equations. Every trial of training runs these functions, and recall takes its f from here, so a change
+//! here is a change to the model. The shortcuts in `fast/` know nothing of the rule: they only compute products.
 
 use ndarray::{Array1, Array2, ArrayView1, CowArray, Ix1};
 

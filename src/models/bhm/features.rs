@@ -8,6 +8,22 @@ use ndarray::ArrayViewMut1;
 use twox_hash::XxHash3_64;
 
 use crate::linalg::{Matrix, vectorized};
+use crate::models::{Role, Units};
+
+/// The most patterns of a layer that this many features can tell apart.
+pub fn most_patterns(layer: Units, features: usize) -> usize {
+    // Features ignore scale, so a few grey levels give few different ones: a single level gives only its sign.
+    if layer.role == Role::Grey { features.min(layer.count * layer.count) } else { features }
+}
+
+/// The most pairs that the default training takes on.
+pub fn capacity(x: Units, features: usize) -> usize {
+    /// With fewer, even clean cues begin to fail.
+    const FEATURES_A_PAIR: usize = 4;
+    /// Training them grows as the square of their number, and a forget trains them all.
+    const MOST_PAIRS: usize = 1024;
+    most_patterns(x, features / FEATURES_A_PAIR).min(MOST_PAIRS)
+}
 
 /// Turns Rx into φ(x) = max(Rx / rms(Rx) − 1, 0), scaled to unit length. A blank state has no features.
 #[inline(always)]
@@ -39,9 +55,11 @@ impl Features {
         Self { count, units, projections: OnceLock::new() }
     }
 
-    /// The numbers that R takes to hold, and the multiply-adds of applying it.
+    /// What features add to a weight matrix, both in numbers held and in the multiply-adds of a pass.
     pub fn size(&self) -> usize {
-        self.units * self.count.div_ceil(2)
+        /// The padding of its row of weights, and φ's passes over it.
+        const EACH: usize = 16;
+        self.units * self.count.div_ceil(2) + EACH * self.count
     }
 
     fn projections(&self) -> &Matrix {

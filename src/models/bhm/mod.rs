@@ -11,7 +11,7 @@ mod plan;
 mod recall;
 mod rehearsal;
 mod relearn;
-mod step;
+mod trained;
 mod trial;
 
 use std::sync::{Arc, OnceLock};
@@ -32,10 +32,7 @@ use features::Features;
 const LARGEST_ETA: f64 = 1e3;
 /// Presentations of a pair in typical default training.
 const USUAL_PRESENTATIONS: usize = 10;
-/// Training holds the features of every young pair, so its memory grows as the square of their number.
 const MOST_FEATURES: usize = 16_384;
-/// Hidden features for each pair that the default training takes on. With fewer, even clean cues begin to fail.
-const FEATURES_A_PAIR: usize = 4;
 
 pub static ABOUT: About = About {
     title: "BHM",
@@ -61,7 +58,7 @@ struct Bhm {
     matrices: Vec<Matrix>,
     /// Those zeros, if a recall has needed them.
     zeros: OnceLock<Vec<Matrix>>,
-    /// The way back could not be learned, so recall is a single pass.
+    /// The way back could not be learned for every pair, so recall is a single pass.
     one_way: bool,
     item_activations: OnceLock<fast::ItemActivations>,
 }
@@ -95,13 +92,16 @@ fn build(settings: &mut Settings, shape: Shape) -> Result<Box<dyn Network>> {
     require(!symmetric || features.is_none(), "features", || {
         "the symmetric rule needs square weights, so it cannot have features: leave out `rule`".into()
     })?;
+    require(iterations <= 2 || features.is_none(), "iterations", || {
+        format!("iterations is {iterations}, but with features it must be 1 or 2: past that, learning fails")
+    })?;
     let expand = |count| shape.sides().iter().map(|&side| Features::new(shape.side(side).count, count)).collect();
     Ok(Box::new(Bhm {
         features: features.map(expand),
         parameters: Parameters { delta: delta as f32, eta: eta as f32, iterations, symmetric },
         shape,
         fades: settings.beta != Some(1.0),
-        capacity: features.map_or(settings.x.size.unwrap_or(shape.x.count), |count| count / FEATURES_A_PAIR),
+        capacity: features.map_or(settings.x.size.unwrap_or(shape.x.count), |count| features::capacity(shape.x, count)),
         matrices: Vec::new(),
         zeros: OnceLock::new(),
         one_way: false,
@@ -111,7 +111,7 @@ fn build(settings: &mut Settings, shape: Shape) -> Result<Box<dyn Network>> {
 
 impl Bhm {
     /// A network with the same settings and other weights.
-    fn with(&self, mut matrices: Vec<Matrix>, one_way: bool) -> Self {
+    fn with_weights(&self, mut matrices: Vec<Matrix>, one_way: bool) -> Self {
         if matrices.iter().all(Matrix::is_zero) {
             matrices.clear();
         }
@@ -156,10 +156,10 @@ impl Bhm {
     fn teaching_work(&self, pairs: usize, older: usize, epochs: Option<usize>) -> u64 {
         // Passes after the first cannot be batched, so they run at a quarter of the speed.
         let (passes, step) = (4 * self.parameters.iterations - 3, step_work(self, 0));
-        // Each update is applied to the features of every young pair, which can outnumber the units.
-        let tracked = if epochs.is_none() { (older + pairs).min(self.capacity) } else { 0 };
-        let tracking = self.features(Side::X).map_or(0, |features| 2 * tracked * features.count);
-        let teaching = product([pairs, epochs.unwrap_or(USUAL_PRESENTATIONS), passes, step + tracking]);
+        // Each update is applied to the features of every tracked pair, and those can outnumber the units.
+        let tracked = if epochs.is_none() { (older + pairs).min(self.capacity) } else { pairs.min(32) };
+        let step = step + self.features(Side::X).map_or(0, |features| 2 * tracked * features.count);
+        let teaching = product([pairs, epochs.unwrap_or(USUAL_PRESENTATIONS), passes, step]);
         teaching.saturating_add(product([older + pairs + 2, step]))
     }
 }
@@ -208,8 +208,8 @@ impl Network for Bhm {
         self.plan_write(write)
     }
 
-    fn advice(&self, has_epochs: bool) -> Option<String> {
-        Some(self.advise(has_epochs))
+    fn advice(&self, pairs: usize, has_epochs: bool) -> Option<String> {
+        Some(self.advise(pairs, has_epochs))
     }
 
     fn save<'a>(&'a self, file: &mut Writer<'a>) {
@@ -229,7 +229,7 @@ impl Network for Bhm {
     }
 
     fn standings(&self, pairs: &[Pair], is_stored: IsStored) -> Vec<Standing> {
-        self.test(pairs, false, is_stored)
+        self.test_pairs(pairs, false, is_stored)
     }
 
     fn weights(&self) -> Result<Weights> {

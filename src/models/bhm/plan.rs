@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 
 use super::Bhm;
-use super::step::{Terms, Trained};
+use super::features::most_patterns;
+use super::trained::{Terms, Trained};
 use super::trial::Learner;
 use crate::error::{Error, ErrorKind, Result};
 use crate::linalg::{LowRank, in_blocks};
@@ -23,7 +24,7 @@ impl Bhm {
                 self.train(&self.course(lessons, &young, one_way, write.budget))
             }
             Cause::Decay { factor } => self.fade(factor, &young, one_way, write),
-            Cause::Forget => Trained::to(self.relearned(&oldest_first((write.after)()), write.budget)),
+            Cause::Forget => Trained::from_network(self.relearned(&oldest_first((write.after)()), write.budget)),
         };
 
         // The margins settle most pairs, so the new network is built and run only for the rest.
@@ -32,30 +33,31 @@ impl Bhm {
         let mut learned =
             test_doubtful(&taught, verdicts, |pairs| trained.network(self).has_learned(pairs, &is_stored));
         if self.shape.side(Side::Y).role == Role::Code {
-            // The answer to a cue is then an item, and not a state.
+            // Users never see a code, only the item that matches. So without an item, the pair is not learned.
             learned.iter_mut().zip(write.lessons()).for_each(|(learned, lesson)| *learned &= lesson.has_item);
         }
         let intact = std::mem::take(&mut trained.intact);
         let unseen = std::iter::repeat_n(None, young.len() - intact.len());
         let known = unseen.chain(intact.iter().map(|intact| intact.then_some(Standing::INTACT)));
-        let young = test_doubtful(&young, known, |pairs| trained.network(self).test(pairs, one_way, &is_stored));
+        let young = test_doubtful(&young, known, |pairs| trained.network(self).test_pairs(pairs, one_way, &is_stored));
         let errors = std::mem::take(&mut trained.errors);
         Ok(Plan { update: trained.into_update(self), learned, young, errors })
     }
 
     fn check_room(&self, write: &Write) -> Result<()> {
-        let is_full = (write.after)().nth(self.capacity).is_some_and(|pair| pair.retention >= 1.0);
-        if is_full { Err(Error::new(ErrorKind::MemoryFull, self.explain_full())) } else { Ok(()) }
+        if (write.after)().nth(self.capacity).is_none_or(|pair| pair.retention < 1.0) {
+            return Ok(());
+        }
+        Err(Error::new(ErrorKind::MemoryFull, self.explain_full((write.after)().count())))
     }
 
-    /// Whether the way back cannot be learned for these pairs: they outnumber y's inputs, or share a y.
+    /// Whether the way back cannot be learned for these pairs: they are too many for y to tell apart, or share a y.
     pub(super) fn needs_one_way<'a>(&self, young: impl Iterator<Item = Pair<'a>>) -> bool {
-        if self.shape.y.is_none() {
-            return false;
-        }
-        let young: Vec<Pair> = young.take(self.input_count(Side::Y) + 1).collect();
+        let Some(y) = self.shape.y else { return false };
+        let most = self.features(Side::Y).map_or(y.count, |features| most_patterns(y, features.count));
+        let young: Vec<Pair> = young.take(most + 1).collect();
         let mut seen = HashSet::with_capacity(young.len());
-        young.len() > self.input_count(Side::Y) || !young.iter().all(|pair| seen.insert(pair.y.bytes()))
+        young.len() > most || !young.iter().all(|pair| seen.insert(pair.y.bytes()))
     }
 
     /// Whether a direction that is trained ends on grey levels, which fading dims. Signs survive any scaling.
@@ -76,8 +78,8 @@ impl Bhm {
                 return Trained { intact: Vec::new(), ..self.restore(factor, &came_back, one_way, write.budget) };
             }
         }
-        // Tracking copies the pairs, so it takes no more of them than the weights have rows.
-        self.scaled(factor, &young[young.len().saturating_sub(self.input_count(Side::X))..])
+        // Tracking copies the pairs, so it takes no more of them than x has units, which keeps it within the weights' size.
+        self.scaled(factor, &young[young.len().saturating_sub(self.shape.x.count)..])
     }
 
     /// Scales the weights and does nothing else. `watched` are the pairs to report on.
@@ -90,11 +92,14 @@ impl Bhm {
             learner.decay(factor);
         }
         let intact = (0..watched.len()).map(|pair| learner.is_intact(pair, self.one_way)).collect();
-        Trained { intact, ..Trained::by(Terms { terms: self.sizes().map(scaling).collect(), one_way: self.one_way }) }
+        Trained {
+            intact,
+            ..Trained::from_terms(Terms { terms: self.sizes().map(scaling).collect(), one_way: self.one_way })
+        }
     }
 
     /// The pairs' standings. With `one_way`, nothing is asked of the way back.
-    pub(super) fn test(&self, pairs: &[Pair], one_way: bool, is_stored: IsStored) -> Vec<Standing> {
+    pub(super) fn test_pairs(&self, pairs: &[Pair], one_way: bool, is_stored: IsStored) -> Vec<Standing> {
         let held = self.holds(pairs);
         let is_read = self.shape.side(Side::Y).role != Role::Code;
         let recalled = if is_read { recalls(self, Side::X, pairs, is_stored) } else { held.clone() };
@@ -107,9 +112,10 @@ impl Bhm {
 
     /// Whether each pair's x recalls its y, with the strength for a match.
     fn has_learned(&self, pairs: &[Pair], is_stored: IsStored) -> Vec<bool> {
-        // Grey levels that come back are held, however dark: only signs can be right while the weights are faint.
+        // Signs can be right while the weights are too faint for a match, so they need both tests. Grey levels that
+        // are right need no more, even those so near zero that their strength is low.
         let is_grey = self.shape.side(Side::Y).role == Role::Grey;
-        self.test(pairs, true, is_stored).into_iter().map(|now| now.recalled && (now.held || is_grey)).collect()
+        self.test_pairs(pairs, true, is_stored).into_iter().map(|now| now.recalled && (now.held || is_grey)).collect()
     }
 
     /// Whether each pair has the strength for a match.

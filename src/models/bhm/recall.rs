@@ -5,7 +5,7 @@ use super::equations::transmit;
 use super::fast::{Sender, Signal};
 use crate::api::Dynamics;
 use crate::models::dynamics::{MOST_STEPS, Run, iterate, sign_or_keep};
-use crate::models::{Recall, Role, Settled, Side, Start};
+use crate::models::{Options, Recall, Role, Settled, Side, Start};
 
 /// Grey levels drift when iterated for long.
 const GREY_STEPS: usize = 3;
@@ -26,15 +26,20 @@ impl Bhm {
         if dynamics != Dynamics::Auto || all_grey {
             return settled;
         }
-        // One pass gives the same signs either way.
+        // Cues that did not end on an item get a second try, which counts only if it does. After a single pass that
+        // is sign dynamics, since the way back has often been learned for most pairs. Otherwise it is eq. 1.
+        let all_signs = self.shape.sides().iter().all(|&side| self.shape.side(side).role == Role::Signs);
+        let tries_way_back = self.one_way && all_signs && recall.options.max_steps.is_none();
         let astray: Vec<usize> = (0..settled.len())
-            .filter(|&cue| !settled[cue].one_way && !(recall.is_stored)(cue, &settled[cue]))
+            .filter(|&cue| (tries_way_back || !settled[cue].one_way) && !(recall.is_stored)(cue, &settled[cue]))
             .collect();
         if !astray.is_empty() {
             let starts: Vec<Start> = astray.iter().map(|&cue| recall.starts[cue]).collect();
-            for (cue, cubic) in astray.into_iter().zip(self.run(&Recall { starts: &starts, ..*recall }, true)) {
-                if (recall.is_stored)(cue, &cubic) {
-                    settled[cue] = cubic;
+            let max_steps = recall.options.max_steps.or(tries_way_back.then_some(MOST_STEPS));
+            let again = Recall { starts: &starts, options: Options { max_steps, ..recall.options }, ..*recall };
+            for (cue, second) in astray.into_iter().zip(self.run(&again, !tries_way_back)) {
+                if (recall.is_stored)(cue, &second) {
+                    settled[cue] = second;
                 }
             }
         }

@@ -1,7 +1,7 @@
 //! The default training: present until learned, and rehearse what that disturbed.
 
 use super::Bhm;
-use super::step::Trained;
+use super::trained::Trained;
 use super::trial::Learner;
 use crate::models::work::OVERHEAD;
 use crate::models::{Lesson, Network, Pair, Role, Side, is_young};
@@ -150,8 +150,9 @@ impl Bhm {
 
     /// Scales the weights, and then rehearses `pairs`, which go oldest first, until they come back.
     pub(super) fn restore(&self, factor: f64, pairs: &[Pair], one_way: bool, budget: u64) -> Trained {
-        // Weights that serve as many pairs as they have rows have no freedom left, so more would only take long.
-        let rehearsed = &pairs[pairs.len().saturating_sub(self.input_count(Side::X).max(ALWAYS_RESTORED))..];
+        // The weights cannot fit more pairs than this, and trying would take long.
+        let most = self.shape.x.count.max(self.capacity).max(ALWAYS_RESTORED);
+        let rehearsed = &pairs[pairs.len().saturating_sub(most)..];
         self.train(&Course {
             rehearsed,
             revives: true,

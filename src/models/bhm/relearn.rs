@@ -27,7 +27,7 @@ fn generations<'a>(mut pairs: &'a [Pair<'a>]) -> Vec<Generation<'a>> {
 impl Bhm {
     /// Teaches `pairs` to a blank network, with the fading that there has been between them and since.
     pub(super) fn relearned(&self, pairs: &[Pair], budget: u64) -> Self {
-        let mut network = self.with(Vec::new(), false);
+        let mut network = self.with_weights(Vec::new(), false);
         // How far the replay has come, as the present retention of what is taught at that point.
         let mut now = pairs.first().map_or(1.0, |pair| pair.retention);
         for Generation { pairs, faded } in generations(pairs) {
@@ -69,7 +69,7 @@ impl Bhm {
         let (one_way, is_stored) =
             (self.needs_one_way(young.iter().copied()), is_among(self.shape, || pairs.iter().copied()));
         let intact = |network: &Self| {
-            network.test(young, one_way, &is_stored).iter().filter(|&&now| now == Standing::INTACT).count()
+            network.test_pairs(young, one_way, &is_stored).iter().filter(|&&now| now == Standing::INTACT).count()
         };
         let before = intact(self);
         if before < young.len() {

@@ -5,7 +5,7 @@ use std::any::Any;
 use super::Bhm;
 use crate::error::Result;
 use crate::linalg::LowRank;
-use crate::models::{Network, Step, Update};
+use crate::models::{Network, Patch, Update};
 use crate::tensors::{Reader, Writer, damaged};
 
 /// W and V, each with one row an input unit.
@@ -19,7 +19,7 @@ pub struct Terms {
     pub one_way: bool,
 }
 
-impl Step for Terms {
+impl Patch for Terms {
     fn apply(&self, network: &mut dyn Network) {
         let network: &mut Bhm = (network as &mut dyn Any).downcast_mut().expect("the terms were planned on a BHM");
         let mut matrices = std::mem::take(&mut network.matrices);
@@ -28,7 +28,7 @@ impl Step for Terms {
         } else if self.terms.iter().any(|terms| terms.inputs.rows() > 0) {
             matrices = self.terms.iter().map(|terms| terms.applied_to(None)).collect();
         }
-        *network = network.with(matrices, self.one_way);
+        *network = network.with_weights(matrices, self.one_way);
     }
 
     fn save<'a>(&'a self, file: &mut Writer<'a>) {
@@ -55,11 +55,11 @@ pub struct Trained {
 }
 
 impl Trained {
-    pub fn by(terms: Terms) -> Self {
+    pub fn from_terms(terms: Terms) -> Self {
         Self { terms: Some(terms), ..Self::default() }
     }
 
-    pub fn to(next: Bhm) -> Self {
+    pub fn from_network(next: Bhm) -> Self {
         Self { next: Some(next), ..Self::default() }
     }
 
@@ -68,7 +68,7 @@ impl Trained {
         self.next.get_or_insert_with(|| {
             let Terms { terms, one_way } = self.terms.as_ref().expect("it has terms or the network");
             let matrices = terms.iter().enumerate().map(|(side, terms)| terms.applied_to(before.matrices.get(side)));
-            before.with(matrices.collect(), *one_way)
+            before.with_weights(matrices.collect(), *one_way)
         })
     }
 
@@ -85,11 +85,11 @@ impl Trained {
         // Reading and writing a matrix costs about as much as eight terms.
         let passes =
             |terms: &LowRank| terms.inputs.rows() + 8 * usize::from(terms.scale != 1.0 || terms.inputs.rows() > 0);
-        let passes: usize = self.terms.iter().flat_map(|step| &step.terms).map(passes).sum();
+        let passes: usize = self.terms.iter().flat_map(|patch| &patch.terms).map(passes).sum();
         if passes * before.pass_work(0) > LONG {
             self.network(before);
         }
-        Update { next: self.next.map(|next| Box::new(next) as _), step: self.terms.map(|terms| Box::new(terms) as _) }
+        Update { next: self.next.map(|next| Box::new(next) as _), patch: self.terms.map(|terms| Box::new(terms) as _) }
     }
 }
 
@@ -110,8 +110,8 @@ impl Bhm {
             let matrices =
                 self.sizes().zip(MATRICES).map(|((inputs, outputs), name)| file.matrix(name, Some(inputs), outputs));
             return Ok(Update {
-                next: Some(Box::new(self.with(matrices.collect::<Result<_>>()?, one_way))),
-                step: None,
+                next: Some(Box::new(self.with_weights(matrices.collect::<Result<_>>()?, one_way))),
+                patch: None,
             });
         };
         let terms = self.sizes().enumerate().map(|(side, (inputs, outputs))| {
@@ -120,6 +120,6 @@ impl Bhm {
             let inputs = file.matrix(FACTORS[side][0], None, inputs)?;
             Ok(LowRank { scale, outputs: file.matrix(FACTORS[side][1], Some(inputs.rows()), outputs)?, inputs })
         });
-        Ok(Update { next: None, step: Some(Box::new(Terms { terms: terms.collect::<Result<_>>()?, one_way })) })
+        Ok(Update { next: None, patch: Some(Box::new(Terms { terms: terms.collect::<Result<_>>()?, one_way })) })
     }
 }

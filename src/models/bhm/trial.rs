@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::Bhm;
 use super::equations::{Parameters, Presented, Weights, transmit};
 use super::fast::Deferred;
-use super::step::{Terms, Trained};
+use super::trained::{Terms, Trained};
 use crate::linalg::{Matrix, Row, fold_pairs, largest_gap, map_pairs, vectorized};
 use crate::models::standing::{LARGEST_GREY_GAP, strength};
 use crate::models::{LEAST_STRENGTH, Pair, Role, Side};
@@ -144,8 +144,13 @@ impl<'a> Learner<'a> {
 
     pub fn finish(self, one_way: bool) -> Trained {
         if self.weights.iter().all(Deferred::is_low_rank) {
-            return Trained::by(Terms { terms: self.weights.into_iter().map(Deferred::into_terms).collect(), one_way });
+            return Trained::from_terms(Terms {
+                terms: self.weights.into_iter().map(Deferred::into_terms).collect(),
+                one_way,
+            });
         }
-        Trained::to(self.network.with(self.weights.into_iter().map(Deferred::into_matrix).collect(), one_way))
+        Trained::from_network(
+            self.network.with_weights(self.weights.into_iter().map(Deferred::into_matrix).collect(), one_way),
+        )
     }
 }

@@ -75,7 +75,6 @@ async fn remember(app: &App, arguments: Remember) -> Answer {
         "learned": pair["learned"],
         "replaced": unless_empty(&pair["replaced"]),
         "lost": unless_empty(&reply["lost"]),
-        "advice": reply["advice"],
     })))
 }
 

@@ -50,7 +50,7 @@ function layerFields(side) {
 
 /** @param {HTMLInputElement} count The field for the number of features, which the switch fills in or clears. */
 function featuresSwitch(count) {
-  const { input, element } = checkbox("Hidden features: hold more pairs, and bear more noise", false);
+  const { input, element } = checkbox("Hidden features: small layers hold more pairs, and bear more noise", false);
   input.addEventListener("change", () => {
     count.value = input.checked ? "2048" : "";
   });

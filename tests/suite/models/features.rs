@@ -184,6 +184,7 @@ async fn settings_that_cannot_work_are_refused() {
         (json!({"x": 49, "features": 16385}), "/features", "16384"),
         (json!({"x": 49, "features": 2048, "rule": "symmetric"}), "/features", "symmetric"),
         (json!({"x": 49, "features": 2048, "model": "kosko"}), "/features", "belongs to bhm"),
+        (json!({"x": 49, "features": 2048, "iterations": 3}), "/iterations", "1 or 2"),
         (json!({"x": 49, "features": 2048, "eta": 0.9}), "/eta", "below 0.83"),
     ];
     for (settings, pointer, words) in cases {
@@ -191,8 +192,66 @@ async fn settings_that_cannot_work_are_refused() {
         assert!(problem["pointer"] == pointer && problem["detail"].as_str().unwrap().contains(words), "{problem}");
     }
     server.post("/v1/memories", json!({"x": 16384, "features": 16384})).await.problem(413, "too_large");
+}
 
-    let small = Subject::new(&server, json!({"x": 49, "features": 64})).await;
-    let problem = small.post("train", json!({"pairs": singles(&Random::new(136).signs(17, 49))})).await;
-    assert!(problem.problem(409, "memory_full")["detail"].as_str().unwrap().contains("64 features holds at most 16"));
+#[tokio::test]
+async fn a_full_memory_is_advised_only_what_would_hold_the_pairs() {
+    let server = Server::start().await;
+    let real = json!({"kind": "real", "size": 3});
+    // The settings, x's units, the pairs sent, the most that fit, and the features to be suggested.
+    let cases = [
+        (json!({"x": 49, "features": 64}), 49, 17, 16, Some(2048)),
+        (json!({"x": 49}), 49, 600, 49, Some(16384)),
+        (json!({"x": 49}), 49, 1025, 49, None),
+        (json!({"x": 49, "features": 8192}), 49, 1025, 1024, None),
+        (json!({"x": 2048, "features": 64}), 2048, 17, 16, Some(16384)),
+        (json!({"x": real, "features": 2048}), 3, 10, 9, None),
+    ];
+    for (settings, units, count, most, suggested) in cases {
+        let mut random = Random::new(136);
+        let xs = if units == 3 {
+            (0..count).map(|_| random.uniform(-1.0, 1.0, 3)).collect()
+        } else {
+            random.signs(count, units)
+        };
+        let reply = Subject::new(&server, settings).await.post("train", json!({"pairs": singles(&xs)})).await;
+        let detail = reply.problem(409, "memory_full")["detail"].as_str().unwrap().to_owned();
+        let named =
+            detail.split_once(r#""features": "#).map(|(_, rest)| rest.split(' ').next().unwrap().parse().unwrap());
+        assert!(detail.contains(&format!("at most {most} items")) && named == suggested, "{detail}");
+    }
+
+    // A pattern and its paler copy have the same features, however many there are.
+    let memory = Subject::new(&server, json!({"x": real, "y": 2, "features": 2048})).await;
+    let reply = memory.train(pairs(&[[1.0, 0.5, -1.0], [0.5, 0.25, -0.5]], &[[1, -1], [-1, 1]])).await;
+    assert_eq!(reply["advice"], "use the modern model");
+}
+
+#[tokio::test]
+async fn a_few_grey_levels_as_y_are_learned_one_way() {
+    let server = Server::start().await;
+    let mut random = Random::new(137);
+    let (xs, ys) = (random.signs(40, 49), Vec::from_iter((0..40).map(|_| random.uniform(-1.0, 1.0, 2))));
+    let memory = Subject::new(&server, json!({"x": 49, "y": {"kind": "real", "size": 2}, "features": 2048})).await;
+    memory.teach(pairs(&xs, &ys)).await;
+    for (result, y) in memory.recall_all("x", &xs, json!({})).await.iter().zip(&ys) {
+        assert!(result["steps"] == 1 && largest_gap(&numbers(&result["y"]), y) < 0.02);
+    }
+}
+
+#[tokio::test]
+async fn one_shared_y_does_not_cost_the_other_pairs_their_tolerance_of_noise() {
+    let server = Server::start().await;
+    let mut random = Random::new(138);
+    let (capitals, ys) = (alphabet().0, random.signs(26, 49));
+    for (features, flips) in [(Some(2048), 4), (None, 2)] {
+        let memory = Subject::new(&server, json!({"x": 49, "y": 49, "features": features})).await;
+        memory.teach(pairs(&capitals, &ys)).await;
+        let before = noisy_share(&memory, &capitals, &ys, flips).await;
+        let stranger = random.signs(1, 49);
+        memory.teach([json!({"x": stranger[0], "y": ys[0]})]).await;
+        assert_eq!(exact_share(&memory, "x", &[stranger[0].clone(), capitals[0].clone()], "y", &ys[..1]).await, 1.0);
+        let after = noisy_share(&memory, &capitals, &ys, flips).await;
+        assert!(after > before - 0.1, "{features:?}: {before} became {after}");
+    }
 }

@@ -39,6 +39,26 @@ async fn an_item_keeps_the_times_at_which_the_same_pair_was_taught() {
     let newest = (19..=34).map(f64::from);
     assert_eq!(times(&memory).await["tea"], json!(Vec::from_iter([1.0].into_iter().chain(newest))));
     assert_eq!(item_lines(&memory).await[1]["omitted_times"], 5);
+
+    memory.post("decay", json!({"trials": u64::MAX})).await.ok();
+    memory.train([pair("one", "1"), pair("two", "2")]).await;
+    let times = times(&memory).await;
+    assert_eq!(times["two"][0].as_f64().unwrap() - times["one"][0].as_f64().unwrap(), 1.0);
+}
+
+#[tokio::test]
+async fn a_memory_at_its_limit_can_be_taught_its_items_again() {
+    let server = Server::with(&["--max-memory-bytes", "20000"]).await;
+    let memory = Subject::new(&server, json!({"model": "modern", "x": {"kind": "text"}})).await;
+    let pair = |n: usize| json!({"id": n.to_string(), "x": format!("cue {n}")});
+    let mut count = 0;
+    while memory.post("train", json!({"pairs": [pair(count)]})).await.status == 200 {
+        count += 1;
+    }
+    for _ in 0..3 {
+        memory.teach((0..count).map(pair)).await;
+    }
+    assert!(count > 10 && memory.ids().await.len() == count);
 }
 
 #[tokio::test]

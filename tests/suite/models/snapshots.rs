@@ -83,6 +83,8 @@ async fn a_damaged_or_newer_snapshot_is_refused_with_the_reason() {
         (with(&weight, &f32::NAN.to_le_bytes()), "not finite"),
         (with(&[0b1101_0000, b'{'], &[0b1101_1000]), "does not take"),
         (with(br#""times":[1.0]"#, br#""times":[2.0]"#), "times"),
+        (with(br#""times":[1.0]"#, br#""times":[-10]"#), "times"),
+        (with(br#"time\":1.0"#, br#"time\":-10"#), "`time`"),
         (with(br#""stamp":0.0"#, br#""stamp":1.0"#), "retention"),
     ];
     for (file, reason) in cases {
