@@ -12,7 +12,9 @@ mod value;
 pub use json::from_json;
 pub use limits::Limits;
 pub(crate) use limits::{check_reply, product};
-pub(crate) use parse::{LONGEST_LIST, Whole};
+pub(crate) use parse::LONGEST_LIST;
+#[cfg(feature = "server")]
+pub(crate) use parse::Whole;
 pub use print::to_json;
 pub use replies::*;
 pub use requests::*;

@@ -190,7 +190,13 @@ impl<T: Term> WithSimd for Combine<'_, T> {
     }
 }
 
-/// Multiplies in place, and zeroes what is about to become denormal, because denormals are slow.
+/// Zero for a value that is about to become denormal, because denormals are slow.
+#[inline(always)]
+pub fn flushed(value: f32) -> f32 {
+    if value.abs() < 1e-20 { 0.0 } else { value }
+}
+
+/// Multiplies in place.
 pub fn scale(values: &mut [f32], factor: f32) {
     if factor == 1.0 {
         return;
@@ -199,8 +205,7 @@ pub fn scale(values: &mut [f32], factor: f32) {
         #[inline(always)]
         || {
             for value in values {
-                let scaled = *value * factor;
-                *value = if scaled.abs() < 1e-20 { 0.0 } else { scaled };
+                *value = flushed(*value * factor);
             }
         },
     );
@@ -227,4 +232,30 @@ pub fn precise_dot(a: &[f32], b: &[f32]) -> f64 {
         },
     );
     lanes.iter().sum()
+}
+
+/// `out[i] += (rows[i] · input) × output`, where the rows of each are as long as its vector.
+pub struct AddByOverlaps<'a> {
+    pub out: &'a mut [f32],
+    pub rows: &'a [f32],
+    pub input: &'a [f32],
+    pub output: &'a [f32],
+}
+
+impl WithSimd for AddByOverlaps<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        let [mut rows, input, output] = [self.rows, self.input, self.output].map(|floats| S::as_simd_f32s(floats).0);
+        let mut out = S::as_mut_simd_f32s(self.out).0;
+        while let (Some(row), Some(sums)) = (rows.split_off(..input.len()), out.split_off_mut(..output.len())) {
+            let mut overlap = simd.splat_f32s(0.0);
+            for at in 0..input.len() {
+                overlap = simd.mul_add_e_f32s(row[at], input[at], overlap);
+            }
+            let overlap = simd.splat_f32s(simd.reduce_sum_f32s(overlap));
+            map_pairs(sums, output, |sum, output| simd.mul_add_e_f32s(overlap, output, sum));
+        }
+    }
 }

@@ -5,9 +5,10 @@ use std::ops::Range;
 use ndarray::{Array1, Array2, ArrayView2, Axis, Slice};
 use pulp::Arch;
 use rayon::prelude::*;
+use wide::f32x4;
 
 use super::dots::Dots;
-use super::kernels::{self, UnitValue};
+use super::kernels::{self, AddByOverlaps, UnitValue};
 use super::product::Product;
 use super::{Cores, LANES, Multiplication, padded};
 
@@ -126,15 +127,19 @@ impl Matrix {
     }
 
     /// Appends a row, which the caller must fill in.
+    #[inline(always)]
     pub fn push_row(&mut self) -> &mut [f32] {
         if self.rows == self.array.nrows() {
-            let mut grown = Self::with_capacity((2 * self.rows).max(1), self.columns);
-            grown.rows = self.rows;
-            grown.floats_mut().copy_from_slice(self.floats());
-            *self = grown;
+            self.grow();
         }
         self.rows += 1;
         self.row_mut(self.rows - 1)
+    }
+
+    fn grow(&mut self) {
+        let mut grown = Self { rows: self.rows, ..Self::with_capacity((2 * self.rows).max(1), self.columns) };
+        grown.floats_mut().copy_from_slice(self.floats());
+        *self = grown;
     }
 
     pub fn clear(&mut self) {
@@ -154,18 +159,20 @@ impl Matrix {
     }
 
     fn transposed_columns(&self, columns: Range<usize>) -> Self {
-        /// Rows that are read side by side, so that each write fills half a cache line.
-        const BAND: usize = 8;
         let mut result = Self::zeros(columns.len(), self.rows.max(1));
-        let banded = self.rows - self.rows % BAND;
-        for first in (0..banded).step_by(BAND) {
-            let band: [&[f32]; BAND] = std::array::from_fn(|row| &self.row(first + row)[columns.clone()]);
-            for (column, out) in (0..columns.len()).zip(result.iter_mut()) {
-                out[first..][..BAND].copy_from_slice(&band.map(|row| row[column]));
+        let (width, out) = (result.width(), result.floats_mut());
+        // Squares of four by four are turned in registers, and what is left at the edges one by one.
+        let (whole_rows, whole_columns) = (self.rows / 4 * 4, columns.len() / 4 * 4);
+        for row in (0..whole_rows).step_by(4) {
+            let [a, b, c, d] = [0, 1, 2, 3].map(|at| self.row(row + at)[columns.clone()].as_chunks::<4>().0);
+            for (at, out) in out.chunks_exact_mut(4 * width).enumerate() {
+                let turned = f32x4::transpose([a[at].into(), b[at].into(), c[at].into(), d[at].into()]);
+                (0..4).for_each(|at| out[at * width + row..][..4].copy_from_slice(turned[at].as_array()));
             }
         }
-        for row in banded..self.rows {
-            result.iter_mut().zip(&self.row(row)[columns.clone()]).for_each(|(out, &value)| out[row] = value);
+        for (row, values) in self.iter().enumerate() {
+            let left_over = if row < whole_rows { whole_columns } else { 0 }..columns.len();
+            left_over.for_each(|column| out[column * width + row] = values[columns.start + column]);
         }
         result
     }
@@ -204,6 +211,12 @@ impl Matrix {
             Arch::new().dispatch(Product { jobs, right: right.floats(), terms: right.rows, stride: width });
             kernels::scale(out, scale);
         });
+    }
+
+    /// `self += rows × inputᵀ × output`.
+    #[inline]
+    pub fn add_by_overlaps(&mut self, rows: &Self, input: &[f32], output: &[f32]) {
+        Arch::new().dispatch(AddByOverlaps { out: self.floats_mut(), rows: rows.floats(), input, output });
     }
 
     /// `out += Σ factor × row`.

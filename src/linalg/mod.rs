@@ -14,17 +14,19 @@ mod patterns;
 mod product;
 #[cfg(test)]
 mod tests;
+mod vectors;
 
 pub use bits::{Words, bit, count_ones, pack, pack_pairs, set_bits, unpack, unpack_cells};
 pub use cores::{Cores, alone, in_blocks};
 pub use kernels::{
-    UnitValue, dot, fold_pairs, largest_gap, map_pairs, precise_dot, saturated_dot, scale, scan_above,
+    UnitValue, dot, flushed, fold_pairs, largest_gap, map_pairs, precise_dot, saturated_dot, scan_above,
     squared_distance, vectorized, weighted_squares,
 };
 pub use low_rank::LowRank;
 pub use matrix::{Base, Matrix};
 pub use partial::{PartialPattern, Signs};
 pub use patterns::{Overlaps, Patterns, Row};
+pub use vectors::{by_unit, floats, squared_length};
 
 /// Where the product of a matrix goes, and the vector that it is multiplied with.
 pub type Multiplication<'a> = (&'a mut [f32], &'a [f32]);

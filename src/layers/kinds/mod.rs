@@ -132,6 +132,7 @@ impl Kind {
         *KINDS.iter().find(|kind| kind.about().kind == self).expect("every kind is in the table")
     }
 
+    #[cfg(feature = "server")]
     pub(crate) fn all() -> impl Iterator<Item = &'static About> {
         KINDS.iter().map(|kind| kind.about())
     }

@@ -4,7 +4,9 @@
 use ndarray::{Array1, Array2, ArrayView1, CowArray, Ix1};
 
 use super::features::Features;
+use crate::linalg::{by_unit, flushed, squared_length};
 
+/// Padded with zeros, which every equation leaves at zero.
 type Vector<'a> = ArrayView1<'a, f32>;
 
 #[derive(Debug, Clone, Copy)]
@@ -33,8 +35,7 @@ impl Weights for Array2<f32> {
     }
 
     fn decay(&mut self, beta: f64) {
-        // Weights that have all but faded become zero, because denormal numbers are slow.
-        self.mapv_inplace(|weight| if weight.abs() < 1e-20 { 0.0 } else { beta as f32 * weight });
+        self.mapv_inplace(|weight| flushed(beta as f32 * weight));
     }
 
     fn add_outer(&mut self, eta: f32, y: Vector, x: Vector) {
@@ -63,10 +64,10 @@ pub fn eta_bound(delta: f64, m: usize, n: usize) -> f64 {
 /// Returns the squared error, |y(0) − y(t)|².
 #[inline(always)]
 pub fn learn(w: &mut impl Weights, beta: f64, eta: f32, [x0, xt]: [Vector; 2], [y0, yt]: [Vector; 2]) -> f32 {
-    let error = y0.to_owned() - yt;
+    let (error, input) = (by_unit(y0, yt, |y0, yt| y0 - yt), by_unit(x0, xt, |x0, xt| x0 + xt));
     w.decay(beta);
-    w.add_outer(eta, error.view(), (x0.to_owned() + xt).view());
-    error.dot(&error)
+    w.add_outer(eta, error.view(), input.view());
+    squared_length(error.view())
 }
 
 /// Eq. 5: W ← βW + η (x(0) x(0)ᵀ − x(t) x(t)ᵀ).
@@ -77,7 +78,7 @@ pub fn learn_symmetric(w: &mut impl Weights, beta: f64, eta: f32, [x0, xt]: [Vec
     w.decay(beta);
     w.add_outer(eta / 2.0, d.view(), s.view());
     w.add_outer(eta / 2.0, s.view(), d.view());
-    d.dot(&d)
+    squared_length(d.view())
 }
 
 /// One side of the pair that a trial presents.

@@ -73,15 +73,22 @@ impl<'a> Learner<'a> {
 
     /// One trial of eq. 4 or 5. Returns its squared error.
     pub fn present(&mut self, pair: usize, beta: f64) -> f32 {
-        let presented = |weights: &Deferred, side: Side| Presented {
-            state: self.patterns[side as usize].row(pair).into(),
-            input: self.inputs[side as usize].row(pair).into(),
-            activation: weights.activation(pair).into(),
-            features: self.network.features(side),
-        };
         vectorized(
             #[inline(always)]
-            || present(&self.network.parameters, &mut self.weights, presented, beta),
+            || {
+                present(
+                    &self.network.parameters,
+                    &mut self.weights,
+                    #[inline(always)]
+                    |weights: &Deferred, side: Side| Presented {
+                        state: self.patterns[side as usize].row(pair).into(),
+                        input: self.inputs[side as usize].row(pair).into(),
+                        activation: weights.activation(pair).into(),
+                        features: self.network.features(side),
+                    },
+                    beta,
+                )
+            },
         )
     }
 

@@ -79,7 +79,11 @@ export function createView() {
     const inputs = settings.map(([setting, usual]) => ({ setting, input: textInput(usual) }));
     const fields = inputs.map(({ setting, input }) => field(setting, input, `/${setting}`));
     const features = inputs.find(({ setting }) => setting === "features");
-    fill(extras, features && featuresSwitch(features.input), moreOptions("More settings", rule && field("rule", rule, "/rule"), ...fields));
+    fill(
+      extras,
+      features && featuresSwitch(features.input),
+      moreOptions("More settings", rule && field("rule", rule, "/rule"), ...fields),
+    );
     extraSettings = () => ({
       model,
       rule: rule?.value,

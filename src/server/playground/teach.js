@@ -113,7 +113,8 @@ export function teachPanel(memory, newest, onTaught) {
     moreOptions(
       "Options",
       field("β of this trial", beta, "/beta", "Fades what was stored before, not this pair."),
-      MODELS[model].learns_by_trials && field("Epochs", epochs, "/epochs", "A fixed number of presentations, each a trial."),
+      MODELS[model].learns_by_trials &&
+        field("Epochs", epochs, "/epochs", "A fixed number of presentations, each a trial."),
     ),
   );
   clear();

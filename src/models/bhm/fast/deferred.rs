@@ -9,7 +9,7 @@ use std::rc::Rc;
 
 use ndarray::{Array1, ArrayView1};
 
-use crate::linalg::{LowRank, Matrix, map_pairs, scale, vectorized, zeros};
+use crate::linalg::{LowRank, Matrix, floats, flushed, map_pairs, zeros};
 use crate::models::bhm::equations::Weights;
 
 /// How many terms are added to the tracked activations at once.
@@ -58,11 +58,13 @@ impl<'a> Deferred<'a> {
     }
 
     /// The weights times a tracked pattern.
+    #[inline(always)]
     pub fn activation(&self, index: usize) -> Vec<f32> {
         self.add_terms(self.counted, self.tracked.row(index), self.activations.row(index).to_vec())
     }
 
     /// Completes an activation that lacks the terms from `first` on, and the scale.
+    #[inline(always)]
     fn add_terms(&self, first: usize, input: &[f32], mut activation: Vec<f32>) -> Vec<f32> {
         let count = self.terms.inputs.rows();
         for start in (first..count).step_by(BLOCK) {
@@ -70,7 +72,7 @@ impl<'a> Deferred<'a> {
             self.terms.inputs.dots(start, overlaps, input);
             self.terms.outputs.add_rows(start, &mut activation, overlaps);
         }
-        scale(&mut activation, self.scale as f32);
+        activation.iter_mut().for_each(|unit| *unit = flushed(*unit * self.scale as f32));
         activation
     }
 
@@ -87,21 +89,9 @@ impl<'a> Deferred<'a> {
         self.counted = pending.end;
     }
 
+    #[inline(always)]
     fn count_term(&mut self, term: usize) {
-        let (input, output) = (self.terms.inputs.row(term), self.terms.outputs.row(term));
-        for first in (0..self.tracked.rows()).step_by(BLOCK) {
-            let overlaps = &mut [0.0; BLOCK][..BLOCK.min(self.tracked.rows() - first)];
-            self.tracked.dots(first, overlaps, input);
-            vectorized(
-                #[inline(always)]
-                || {
-                    for at in 0..overlaps.len() {
-                        let overlap = overlaps[at];
-                        map_pairs(self.activations.row_mut(first + at), output, |sum, output| sum + overlap * output);
-                    }
-                },
-            );
-        }
+        self.activations.add_by_overlaps(&self.tracked, self.terms.inputs.row(term), self.terms.outputs.row(term));
     }
 
     /// Adds the terms to `base`, and applies the scale.
@@ -135,11 +125,6 @@ impl<'a> Deferred<'a> {
     }
 }
 
-fn floats(vector: ArrayView1<'_, f32>) -> &[f32] {
-    vector.to_slice().expect("the rule's vectors are contiguous")
-}
-
-/// Every vector is padded with zeros, which the equations leave at zero.
 impl Weights for Deferred<'_> {
     fn times(&self, x: ArrayView1<f32>) -> Array1<f32> {
         let (input, mut activation) = (floats(x), zeros(self.activations.columns()));
@@ -147,6 +132,7 @@ impl Weights for Deferred<'_> {
         self.add_terms(0, input, activation).into()
     }
 
+    #[inline(always)]
     fn decay(&mut self, beta: f64) {
         self.scale *= beta;
         if self.scale < LEAST_SCALE {
@@ -154,19 +140,23 @@ impl Weights for Deferred<'_> {
         }
     }
 
+    #[inline(always)]
     fn add_outer(&mut self, eta: f32, y: ArrayView1<f32>, x: ArrayView1<f32>) {
         let (y, x) = (floats(y), floats(x));
         // A pair that comes back exactly changes nothing.
         if y.iter().all(|&unit| unit == 0.0) || x.iter().all(|&unit| unit == 0.0) {
             return;
         }
-        self.terms.inputs.push(x);
-        self.terms.outputs.push(y);
+        let factor = (f64::from(eta) / self.scale) as f32;
+        map_pairs(self.terms.inputs.push_row(), x, |_, x| x);
+        map_pairs(self.terms.outputs.push_row(), y, |_, y| flushed(factor * y));
         let count = self.terms.outputs.rows();
-        scale(self.terms.outputs.row_mut(count - 1), (f64::from(eta) / self.scale) as f32);
         if count >= self.most_terms {
             self.fold();
-        } else if count - self.counted >= BLOCK || self.tracked.rows() <= FEW_TRACKED {
+        } else if self.tracked.rows() <= FEW_TRACKED {
+            self.count_term(count - 1);
+            self.counted = count;
+        } else if count - self.counted >= BLOCK {
             self.catch_up();
         }
     }
