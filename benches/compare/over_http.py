@@ -64,8 +64,9 @@ def training_size(units: int, count: int, epochs: int, target: float) -> Row:
             server.send("POST", f"/v1/memories/{name}/train", train)
             return server.call("POST", f"/v1/memories/{name}/recall", cue)
 
-        ours, reply = median_time(train_then_recall)
-    seconds, (w, _, y) = median_time(lambda: train_and_recall(xs, ys, epochs))
+        in_blas = partial(train_and_recall, xs, ys, epochs)
+        ours, seconds = in_turn(lambda: median_time(train_then_recall)[0], lambda: median_time(in_blas)[0])
+        reply, (w, _, y) = train_then_recall(), in_blas()
     agree("HTTP training", reply["y"], y)
     agree_on_weights(reply, w, xs, ys)
     trials = count * epochs
