@@ -30,6 +30,7 @@ mod items;
 mod layers;
 mod linalg;
 pub mod memory;
+mod meter;
 mod models;
 #[cfg(feature = "server")]
 pub mod registry;

@@ -1,9 +1,10 @@
 //! What one memory and one request may take.
 
 use crate::error::{Error, ErrorKind, Result};
+use crate::meter::{Meter, Owner};
 
-/// The most numbers in one reply.
-const REPLY_VALUES: u64 = 1 << 25;
+/// The most values in one reply. A value is a number, or eight bytes of text.
+pub(crate) const REPLY_VALUES: u64 = 1 << 25;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Limits {
@@ -45,6 +46,32 @@ impl Limits {
         Err(Error::new(ErrorKind::TooLarge, detail))
     }
 
+    /// Refuses weights that leave no room for an item, whose layers have this many units together.
+    pub(crate) fn check_room(&self, weight_bytes: usize, units: usize) -> Result<()> {
+        if weight_bytes == 0 || (weight_bytes + 512 + 12 * units) as u64 <= self.memory_bytes {
+            return Ok(());
+        }
+        let detail = format!(
+            "the weights alone would take {}, which leaves no room for items; the limit for a memory is {}: \
+             raise --max-memory-bytes, or use fewer units, or the model `modern`, which has no weights",
+            mebibytes(weight_bytes as u64),
+            mebibytes(self.memory_bytes)
+        );
+        Err(Error::new(ErrorKind::TooLarge, detail))
+    }
+
+    /// Runs a job that changes nothing, and stops it once it has done `shares` times the limit on work.
+    pub(crate) fn metered<T>(&self, shares: u64, remedy: &str, job: impl FnOnce() -> Result<T>) -> Result<T> {
+        Meter::new(self.work.saturating_mul(shares)).run(Owner::Memory, job).unwrap_or_else(|| {
+            let detail = format!(
+                "this was stopped at the limit for a request, {:.1e} multiply-adds, and changed nothing: {remedy}",
+                self.work as f64
+            );
+            Err(Error::new(ErrorKind::TooMuchWork, detail))
+        })
+    }
+
+    /// Refuses at once what an estimate shows to be too much.
     pub(crate) fn check_work(&self, work: u64, remedy: &str) -> Result<()> {
         if work > self.work {
             let detail = format!(

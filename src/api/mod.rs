@@ -11,7 +11,7 @@ mod value;
 
 pub use json::from_json;
 pub use limits::Limits;
-pub(crate) use limits::{check_reply, product};
+pub(crate) use limits::{REPLY_VALUES, check_reply, product};
 pub(crate) use parse::LONGEST_LIST;
 #[cfg(feature = "server")]
 pub(crate) use parse::Whole;

@@ -6,8 +6,8 @@ use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
-use utoipa::openapi::RefOr;
-use utoipa::openapi::schema::{AnyOfBuilder, ObjectBuilder, Schema, Type};
+use utoipa::openapi::schema::{ObjectBuilder, OneOfBuilder, Schema, Type};
+use utoipa::openapi::{Ref, RefOr};
 use utoipa::{PartialSchema, ToSchema};
 
 use super::json::{maybe_size, maybe_sizes, maybe_whole};
@@ -207,11 +207,17 @@ impl PartialSchema for LayerSettings {
             .schema_type(Type::Integer)
             .minimum(Some(1))
             .description(Some("A bipolar layer of this many units."));
-        AnyOfBuilder::new().description(Some("One layer of a memory.")).item(LayerFields::schema()).item(size).into()
+        // Generators of clients make a union of `oneOf`, but merge `anyOf` into one object.
+        let fields = Ref::from_schema_name(LayerFields::name());
+        OneOfBuilder::new().description(Some("One layer of a memory.")).item(fields).item(size).into()
     }
 }
 
-impl ToSchema for LayerSettings {}
+impl ToSchema for LayerSettings {
+    fn schemas(schemas: &mut Vec<(String, RefOr<Schema>)>) {
+        schemas.push((LayerFields::name().into(), LayerFields::schema()));
+    }
+}
 
 /// The threshold θ: one number, or one for each unit.
 #[derive(Debug, Clone, PartialEq, Serialize, ToSchema)]

@@ -11,11 +11,11 @@ pub struct Args {
     file: PathBuf,
     /// The store to copy: a SQLite file or a postgres:// URL
     #[arg(long, env = "RECENCY_STORE", hide_env_values = true, default_value_t = registry::Options::default().store)]
-    store: String,
+    pub store: String,
 }
 
 pub async fn run(args: Args) -> Outcome {
-    report(store::backup(&args.store, &args.file).await?)
+    report(registry::backup(&args.store, &args.file).await?)
 }
 
 pub(super) fn report(copied: store::Copied) -> Outcome {

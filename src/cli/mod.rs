@@ -1,5 +1,7 @@
 //! The `recency` command line: one file a command.
 
+#[cfg(unix)]
+mod authorities;
 mod backup;
 mod completions;
 mod create;
@@ -109,6 +111,13 @@ pub fn main() -> ExitCode {
 }
 
 fn run(command: Command) -> Outcome {
+    #[cfg(unix)]
+    match &command {
+        Command::Serve(args) => authorities::trust_only_those_of(&[&args.store]),
+        Command::Backup(args) => authorities::trust_only_those_of(&[&args.store]),
+        Command::Migrate(args) => authorities::trust_only_those_of(&[&args.from, &args.to]),
+        _ => {}
+    }
     let runtime = tokio::runtime::Runtime::new()?;
     let outcome = runtime.block_on(command.run());
     // Dropping the runtime would wait for long work whose result nobody wants any more.

@@ -23,7 +23,7 @@ pub struct Args {
     listen: String,
     /// A SQLite file, :memory: or a postgres:// URL
     #[arg(long, env = "RECENCY_STORE", hide_env_values = true, default_value_t = defaults().registry.store)]
-    store: String,
+    pub store: String,
     /// The key that requests must send as `Authorization: Bearer KEY`
     #[arg(long, env = "RECENCY_API_KEY", value_name = "KEY", hide_env_values = true, allow_hyphen_values = true)]
     api_key: Option<String>,
@@ -73,7 +73,7 @@ struct LimitArgs {
     /// Heavy requests that may wait for a core; one more gets 503
     #[arg(long, env = "RECENCY_MAX_QUEUE", value_name = "N", default_value_t = defaults().registry.queue)]
     max_queue: usize,
-    /// Open connections; further ones wait to be accepted
+    /// Open connections; past it, the oldest are closed once they are idle
     #[arg(long, env = "RECENCY_MAX_CONNECTIONS", value_name = "N", value_parser = value_parser!(u32).range(1..=1_000_000), default_value_t = defaults().connections)]
     max_connections: u32,
     /// How long a client may stall or stay idle

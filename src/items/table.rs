@@ -11,6 +11,9 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::layers::{Column, Layer};
 use crate::models::{Pair, Side};
 
+/// A slot of a record takes as much RAM in a reply as this many numbers do.
+const SLOT_VALUES: usize = 16;
+
 /// Seeded afresh in each process, so that no set of ids is slow everywhere.
 pub(super) fn hash(bytes: &[u8]) -> u64 {
     static SEED: LazyLock<u64> = LazyLock::new(|| RandomState::new().hash_one(0));
@@ -24,6 +27,10 @@ pub struct Entry {
     /// Rises with each item taught, so that a page cursor outlives changes.
     pub serial: u64,
     pub history: History,
+    /// What its id, texts, records and payload add to a reply, in values.
+    pub reply_values: u32,
+    /// The bytes that JSON's escapes add to its id and texts.
+    escapes: u32,
     pub(super) id_hash: u64,
     pub(super) x_hash: u64,
 }
@@ -84,7 +91,20 @@ impl Table {
         }
         .map_err(|error| error.at("y"))?;
         let (id_hash, x_hash) = (hash(id.as_bytes()), self.x.with_identity(self.len(), hash));
-        self.entries.push(Entry { id, payload, serial: 0, history: History::default(), id_hash, x_hash });
+        let (mut bytes, mut escapes, mut slots) = (id.len(), escape_bytes(&id), 0);
+        for (column, value) in [(&self.x, x)].into_iter().chain(self.y.as_ref().zip(y)) {
+            bytes += column.text(self.entries.len()).len();
+            match value {
+                Value::Text(text) => escapes += escape_bytes(text),
+                Value::Record(record) => slots += record.len(),
+                _ => {}
+            }
+        }
+        bytes += escapes + payload.as_ref().map_or(0, |payload| payload.get().len());
+        let [reply_values, escapes] =
+            [bytes / 8 + SLOT_VALUES * slots, escapes].map(|count| count.try_into().unwrap_or(u32::MAX));
+        let history = History::default();
+        self.entries.push(Entry { id, payload, serial: 0, history, reply_values, escapes, id_hash, x_hash });
         self.stamps.push(0.0);
         Ok(())
     }
@@ -118,13 +138,23 @@ impl Table {
             .with_identity(row, |ours| other.column(side).with_identity(other_row, |theirs| ours == theirs))
     }
 
-    /// The room that a row takes, with its share of the indexes. Its few times are left out, so that teaching an item
-    /// again is never growth.
+    /// The room that a row takes, with its share of the indexes. Escapes count, so that a snapshot is little larger
+    /// than its memory. Its few times are left out, so that teaching an item again is never growth.
     pub fn bytes(&self, row: usize) -> usize {
-        let Entry { id, payload, .. } = &self.entries[row];
-        let own = size_of::<Entry>() + 48 + id.len() + payload.as_ref().map_or(0, |payload| payload.get().len());
+        let Entry { id, payload, escapes, .. } = &self.entries[row];
+        let written = id.len() + *escapes as usize + payload.as_ref().map_or(0, |payload| payload.get().len());
+        let own = size_of::<Entry>() + 48 + written;
         own + self.x.bytes(row) + self.y.as_ref().map_or(0, |y| y.bytes(row))
     }
+}
+
+fn escape_bytes(text: &str) -> usize {
+    let extra = |byte: u8| match byte {
+        b'"' | b'\\' | b'\n' | b'\r' | b'\t' => 1,
+        ..b' ' => 5,
+        _ => 0,
+    };
+    text.bytes().map(extra).sum()
 }
 
 pub fn no_y_layer() -> Error {

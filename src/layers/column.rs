@@ -9,7 +9,11 @@ use super::{Layer, Notation, Similarities, Totals, Wanted};
 use crate::api::{Cells, Value};
 use crate::error::Result;
 use crate::linalg::{Overlaps, PartialPattern, Patterns, Row};
+use crate::meter::spend;
 use crate::tensors::damaged;
+
+/// Passes over a pattern to judge whether a cue is a copy of it.
+pub const JUDGING_PASSES: usize = 40;
 
 /// What it takes, beside the network's code, to give a value back as it was sent.
 #[derive(Debug, Clone)]
@@ -157,6 +161,11 @@ impl Column {
         self.layer.kind.behaviour().value(self, row)
     }
 
+    /// A text, or a record as JSON. Patterns have none.
+    pub fn text(&self, row: usize) -> &str {
+        self.taught[row].text()
+    }
+
     pub fn stored_value(&self, row: usize) -> StoredValue {
         match &self.taught[row] {
             Taught::Written { .. } => StoredValue::Value(self.value(row)),
@@ -197,6 +206,7 @@ impl Column {
     }
 
     pub fn is_copy(&self, cue: &EncodedCue, similarities: &Similarities, row: usize, totals: &Totals) -> bool {
+        spend(JUDGING_PASSES * self.layer.numbers());
         self.layer.kind.behaviour().is_copy(self, cue, similarities, row, totals)
     }
 

@@ -5,9 +5,11 @@
 use twox_hash::XxHash3_64;
 
 use crate::linalg::{map_pairs, unpack, zeros};
+use crate::meter::spend;
 
 /// `units` pseudo-random signs that depend only on `feature`.
 pub fn signs(feature: &[u8], units: usize, out: &mut [f32]) {
+    spend(1000 + 4 * units);
     let seed = XxHash3_64::oneshot(feature).to_le_bytes();
     let words: Vec<u64> =
         (0..units.div_ceil(64) as u64).map(|word| XxHash3_64::oneshot_with_seed(word, &seed)).collect();

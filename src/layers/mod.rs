@@ -10,7 +10,7 @@ mod sketch;
 mod totals;
 
 use column::Taught;
-pub use column::{Column, EncodedCue, Rows, StoredValue};
+pub use column::{Column, EncodedCue, JUDGING_PASSES, Rows, StoredValue};
 pub use kinds::Takes;
 pub use notation::Notation;
 pub use similarities::{Similarities, Wanted};

@@ -3,6 +3,10 @@
 use std::collections::HashSet;
 
 use super::recognition::base_letter;
+use crate::meter::spend;
+
+/// The work, for each byte, of taking a text apart into words and looking them up.
+pub const SPLITTING_WORK: usize = 150;
 
 /// Enough of a text to show, without reading it, that most others are many edits away.
 #[derive(Debug, Clone, Copy)]
@@ -48,12 +52,20 @@ pub fn words_in_use<'a, 'w, Words: Iterator<Item = &'a str>>(
 ) -> HashSet<&'w str> {
     /// With more words than this, reading every text is quicker than looking for each word.
     const FEW: usize = 16;
+    let split = |text: &'a str| {
+        spend(SPLITTING_WORK * text.len());
+        split(text)
+    };
     if words.len() > FEW {
         return texts.flat_map(|(text, _)| split(text)).filter_map(|word| words.get(word).copied()).collect();
     }
     let is_in_use = |word: &&str| {
         let needed = Sketch::of(word);
-        let mut likely = texts.clone().filter(|(text, sketch)| sketch.lacks(needed) == 0 && text.contains(word));
+        let mut likely = texts.clone().filter(|(text, sketch)| {
+            let may_have_it = sketch.lacks(needed) == 0;
+            spend(50 + if may_have_it { 4 * text.len() } else { 0 });
+            may_have_it && text.contains(word)
+        });
         likely.any(|(text, _)| split(text).any(|own| own == *word))
     };
     words.iter().copied().filter(is_in_use).collect()

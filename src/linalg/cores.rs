@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use rayon::prelude::*;
 
 use crate::flag::with_flag;
+use crate::meter::across_threads;
 
 /// Multiply-adds below which waking another core costs more than it saves.
 const WORTH_SHARING: usize = 1 << 22;
@@ -69,5 +70,6 @@ pub fn in_blocks<T: Sync, R: Send>(inputs: &[T], work_each: usize, map: impl Fn(
         return if inputs.len() <= block { map(inputs) } else { inputs.chunks(block).flat_map(&map).collect() };
     };
     let blocks = inputs.len().div_ceil(block).next_multiple_of(rayon::current_num_threads());
-    inputs.par_chunks(inputs.len().div_ceil(blocks)).flat_map_iter(&map).collect()
+    let blocks = inputs.par_chunks(inputs.len().div_ceil(blocks));
+    across_threads(|meters| blocks.flat_map_iter(|block| meters.clone().count(|| map(block))).collect())
 }

@@ -5,6 +5,7 @@
 use pulp::{Simd, WithSimd};
 
 use super::Multiplication;
+use crate::meter::spend;
 
 /// The floats of the rows that are worked through at a time: a quarter of a small L2 cache.
 const CACHED: usize = 1 << 15;
@@ -29,6 +30,7 @@ impl WithSimd for Dots<'_, '_> {
         let mut first = 0;
         while first < count {
             let end = count.min(first + span);
+            spend((jobs.len() + 1) * (end - first) * width * S::F32_LANES);
             let (fours, rest) = jobs.as_chunks_mut::<4>();
             for jobs in fours {
                 let at = tiles::<S, 4, 3>(simd, jobs, rows, width, first, end);

@@ -2,6 +2,8 @@
 
 use pulp::{Arch, Simd, WithSimd};
 
+use crate::meter::spend;
+
 /// A unit's number and a value for it. In a sum of rows, those are the row and its factor.
 pub type UnitValue = (u32, f32);
 
@@ -136,6 +138,7 @@ impl Term for f32 {
 ///
 /// Each unit sums in the order of `terms`, so the result does not depend on how columns are tiled.
 pub fn combine<T: Term>(out: &mut [f32], rows: &[f32], stride: usize, terms: &[T]) {
+    spend(2 * terms.len() * out.len());
     Arch::new().dispatch(Combine { out, rows, stride, terms });
 }
 

@@ -11,6 +11,7 @@ use super::dots::Dots;
 use super::kernels::{self, AddByOverlaps, UnitValue};
 use super::product::Product;
 use super::{Cores, LANES, Multiplication, padded};
+use crate::meter::{across_threads, spend};
 
 /// Floats that a small L2 cache holds.
 const CACHED_FLOATS: usize = 1 << 17;
@@ -193,13 +194,15 @@ impl Matrix {
         };
         let shares = self.rows.div_ceil(LARGEST_SHARE).next_multiple_of(rayon::current_num_threads());
         let share = self.rows.div_ceil(shares).next_multiple_of(6);
-        self.floats_mut().par_chunks_mut(share * width).enumerate().for_each(|(part, rows)| job(part * share, rows));
+        let shares = self.floats_mut().par_chunks_mut(share * width).enumerate();
+        across_threads(|meters| shares.for_each(|(part, rows)| meters.clone().count(|| job(part * share, rows))));
     }
 
     /// `self = scale × (base + leftᵀ × right)`.
     pub fn set_outer_products(&mut self, base: Base, left: &Self, right: &Self, scale: f32) {
         let width = self.width();
         self.share_rows(self.floats().len() * (left.rows + 8), |first, out| {
+            spend(8 * out.len());
             match base {
                 Base::Itself => {}
                 // A fresh page that is read before it is written faults twice.
@@ -216,6 +219,7 @@ impl Matrix {
     /// `self += rows × inputᵀ × output`.
     #[inline]
     pub fn add_by_overlaps(&mut self, rows: &Self, input: &[f32], output: &[f32]) {
+        spend(self.rows * (input.len() + output.len()));
         Arch::new().dispatch(AddByOverlaps { out: self.floats_mut(), rows: rows.floats(), input, output });
     }
 
@@ -295,5 +299,6 @@ fn share_outputs(
     for (out, vector) in jobs {
         shares.iter_mut().zip(out.chunks_mut(share)).for_each(|(jobs, out)| jobs.push((out, *vector)));
     }
-    shares.par_iter_mut().enumerate().for_each(|(part, jobs)| work(part * share, jobs));
+    let shares = shares.par_iter_mut().enumerate();
+    across_threads(|meters| shares.for_each(|(part, jobs)| meters.clone().count(|| work(part * share, jobs))));
 }

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::{Matrix, Multiplication, PartialPattern, Signs, dot, pack, unpack, vectorized, weighted_squares, zeros};
+use crate::meter::spend;
 
 /// One stored pattern.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -137,6 +138,7 @@ impl Patterns {
             Self::Bits { .. } => Cow::Borrowed(&[]),
             Self::Floats { rows, squared_norms } if pattern.known_count == rows.columns() => squared_norms.into(),
             Self::Floats { rows, .. } => {
+                spend(2 * rows.rows() * rows.columns());
                 let mask = pattern.mask();
                 rows.iter().map(|row| weighted_squares(row, &mask)).collect()
             }
@@ -144,6 +146,7 @@ impl Patterns {
     }
 
     fn graded_dots(&self, dots: &mut [f32], values: &[f32]) {
+        spend(4 * dots.len() * values.len());
         let mut signs = zeros(values.len());
         for (row, out) in dots.iter_mut().enumerate() {
             self.row(row).write(&mut signs);
@@ -154,6 +157,7 @@ impl Patterns {
     /// `dots[i] = row(i) · signs`, for a table of bits.
     pub fn sign_dots(&self, dots: &mut [f32], signs: &Signs) {
         let Self::Bits { words, .. } = self else { unreachable!("only a table of bits is asked") };
+        spend(4 * dots.len() * (signs.words.len() + 2));
         vectorized(
             #[inline(always)]
             || match signs.words.len() {

@@ -7,6 +7,7 @@ use std::ops::Range;
 use pulp::{Simd, WithSimd};
 
 use super::{LANES, Matrix, Multiplication};
+use crate::meter::spend;
 
 /// Terms summed while a tile stays in registers.
 const DEPTH: usize = 256;
@@ -54,6 +55,7 @@ impl Product<'_, '_> {
         let mut packed = Matrix::zeros(0, LANES);
         for first_term in (0..terms).step_by(deepest) {
             let depth = deepest.min(terms - first_term);
+            spend((self.jobs.len() + 1) * depth * columns.len());
             let span = CACHED / depth / tile * tile;
             for first in columns.clone().step_by(span) {
                 let mut right = Panels {

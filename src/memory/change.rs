@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 
 use super::{Memory, Written};
 use crate::items::Edit;
+use crate::meter::uncounted;
 use crate::models::Update;
 
 /// The outcome of a write: never the request, since replayed training could drift on another CPU.
@@ -40,6 +41,12 @@ impl Change {
     /// The serials of the items that are replaced, forgotten or faded out. A snapshot names none.
     pub fn departing(&self) -> &[u64] {
         if let Body::Delta(delta) = &self.body { &delta.departing } else { &[] }
+    }
+
+    /// The multiply-adds of applying this when it is read back from a store.
+    pub fn replay_work(&self) -> u64 {
+        let Body::Delta(delta) = &self.body else { return 0 };
+        delta.update.patch.as_ref().map_or(0, |patch| patch.work() as u64)
     }
 
     /// Whether the encoding is a full snapshot.
@@ -79,7 +86,7 @@ impl Memory {
             Update { next: Some(next), .. } => self.network = next.into(),
             Update { patch: Some(patch), .. } => {
                 self.network();
-                patch.apply(&mut **self.network.get_mut().expect("it has just been built"));
+                uncounted(|| patch.apply(&mut **self.network.get_mut().expect("it has just been built")));
             }
             _ => self.network = OnceLock::new(),
         }

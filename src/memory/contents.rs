@@ -1,7 +1,10 @@
 //! Reading a memory's items and weights.
 
+use super::work::VALUE;
 use super::{Item, ItemPage, Memory, Pair, TrainRequest, Weights};
+use crate::api::REPLY_VALUES;
 use crate::error::{Error, ErrorKind, Result, quoted};
+use crate::meter::spend;
 
 impl Memory {
     pub(super) fn slot_of(&self, id: &str) -> Result<usize> {
@@ -15,6 +18,7 @@ impl Memory {
     }
 
     fn item_in(&self, slot: usize) -> Item {
+        spend(VALUE * self.item_values(slot));
         let table = &self.items.table;
         Item {
             id: table.entries[slot].id.to_string(),
@@ -29,7 +33,7 @@ impl Memory {
         Ok(self.item_in(self.slot_of(id)?))
     }
 
-    /// Up to `limit` items, newest first. `after` is the `next` of the page before.
+    /// Up to `limit` items, newest first, and fewer if a reply cannot hold them. `after` is the `next` of the page before.
     pub fn items(&self, limit: usize, after: Option<&str>) -> Result<ItemPage> {
         let not_a_cursor = |after: &str| {
             Error::invalid(format!("`after` is {}, but must be the `next` of an earlier page", quoted(after)))
@@ -37,7 +41,14 @@ impl Memory {
         let before = after.map_or(Ok(u64::MAX), |after| after.parse().map_err(|_| not_a_cursor(after)))?;
         let entries = &self.items.table.entries;
         let mut slots = self.items.slots_before(entries.partition_point(|entry| entry.serial < before)).rev();
-        let page: Vec<usize> = slots.by_ref().take(limit).collect();
+        let (mut page, mut values) = (Vec::new(), 0);
+        while page.len() < limit
+            && values < REPLY_VALUES
+            && let Some(slot) = slots.next()
+        {
+            values += self.item_values(slot) as u64;
+            page.push(slot);
+        }
         let next = slots.next().and(page.last()).map(|&slot| entries[slot].serial.to_string());
         Ok(ItemPage { items: page.into_iter().map(|slot| self.item_in(slot)).collect(), next })
     }

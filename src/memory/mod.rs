@@ -8,6 +8,7 @@ mod contents;
 mod evaluate;
 mod format;
 mod recall;
+mod reply;
 mod spec;
 mod train;
 mod work;
@@ -25,6 +26,7 @@ pub use crate::tensors::Encoded;
 use crate::error::Result;
 use crate::items::{Items, Progress, Table};
 use crate::linalg::alone;
+use crate::meter::uncounted;
 use crate::models::{Network, Task};
 use spec::Spec;
 
@@ -49,7 +51,8 @@ impl std::fmt::Debug for Memory {
 
 impl Memory {
     pub fn new(settings: &Settings, limits: Limits) -> Result<Self> {
-        let spec = Spec::check(settings, &limits)?;
+        let spec = Spec::check(settings, &Limits { memory_bytes: u64::MAX, ..limits })?;
+        limits.check_room(spec.untaught.bytes(), spec.shape.units()).map_err(|error| error.at("x"))?;
         let items = Items::new(Table::new(spec.x, spec.y), Progress::default());
         Ok(Self::of(spec, limits, 0, items, None))
     }
@@ -86,7 +89,8 @@ impl Memory {
 
     fn network(&self) -> &dyn Network {
         let pairs = || self.items.stored().pairs().collect();
-        &**self.network.get_or_init(|| alone(|| self.spec.untaught.holding(&pairs, self.limits.work)))
+        // Finished even if the request is stopped, or each retry of an impatient client would start it again.
+        &**self.network.get_or_init(|| uncounted(|| alone(|| self.spec.untaught.holding(&pairs, self.limits.work))))
     }
 
     /// For planning, saving and estimates, which need no weights that follow from the items.

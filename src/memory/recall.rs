@@ -1,19 +1,22 @@
 //! Answering cues: the network's state and the match.
 
+use super::reply::Answer;
 use super::spec::check_threshold;
-use super::{Attractor, BatchReply, BatchRequest, Cue, Memory, RecallReply, RecallRequest, TraceStep, Value};
+use super::{BatchReply, BatchRequest, Cue, Memory, RecallReply, RecallRequest, Value};
 use crate::api::{RecallOptions, check_reply};
 use crate::error::{Error, Result, require};
 use crate::items::no_y_layer;
-use crate::layers::{EncodedCue, Notation, Wanted};
+use crate::layers::{EncodedCue, Wanted};
 use crate::linalg::{PartialPattern, UnitValue, in_blocks, set_bits};
-use crate::models::{Options, Recall, Settled, Side, Start, State};
+use crate::models::{Options, Recall, Settled, Side, Start};
 use crate::retrieval::{Filter, FinalState, Ranking, Search};
 
 /// The units of x and of y that are silenced, each with the value 0.
 pub(super) type Lesion = [Vec<UnitValue>; 2];
 
 static NO_LESION: Lesion = [Vec::new(), Vec::new()];
+
+const LESS_WORK: &str = "ask for fewer cues, candidates or steps at a time";
 
 pub(super) struct CheckedOptions<'a> {
     options: RecallOptions<'a>,
@@ -24,8 +27,10 @@ impl Memory {
     /// Recalls one cue. The same request on the same memory gives the same reply.
     pub fn recall(&self, request: &RecallRequest) -> Result<RecallReply> {
         let checked = self.check_options(request.options(), 1, self.recall_work(request))?;
-        let (side, cue) = self.encode(request.x.as_ref(), request.y.as_ref())?;
-        Ok(self.replies(side, &[cue], &checked).remove(0))
+        self.limits.metered(1, LESS_WORK, || {
+            let (side, cue) = self.encode(request.x.as_ref(), request.y.as_ref())?;
+            Ok(self.replies(self.answers(side, &[cue], &checked), &checked.options)?.remove(0))
+        })
     }
 
     /// Recalls many cues, with matrix products and on all cores.
@@ -36,15 +41,17 @@ impl Memory {
         };
         let answer = |cues: &[(usize, &Cue)]| {
             let (sides, cues): (Vec<Side>, Vec<EncodedCue>) = cues.iter().map(encode).collect::<Result<_>>()?;
-            Ok(self.replies(sides[0], &cues, &checked))
+            Ok(self.answers(sides[0], &cues, &checked))
         };
         let cues: Vec<_> = request.cues.iter().enumerate().collect();
-        let blocks = in_blocks(&cues, self.cue_work(1, 0, &checked.options) as usize, |cues| {
-            cues.chunk_by(|a, b| a.1.x.is_some() == b.1.x.is_some()).map(answer).collect()
-        });
-        let mut results = Vec::with_capacity(cues.len());
-        blocks.into_iter().try_for_each(|block: Result<_>| block.map(|replies| results.extend(replies)))?;
-        Ok(BatchReply { results })
+        self.limits.metered(1, LESS_WORK, || {
+            let blocks = in_blocks(&cues, self.cue_work(1, 0, &checked.options) as usize, |cues| {
+                cues.chunk_by(|a, b| a.1.x.is_some() == b.1.x.is_some()).map(answer).collect()
+            });
+            let mut answers = Vec::with_capacity(cues.len());
+            blocks.into_iter().try_for_each(|block: Result<_>| block.map(|block| answers.extend(block)))?;
+            Ok(BatchReply { results: self.replies(answers, &checked.options)? })
+        })
     }
 
     pub(super) fn check_options<'a>(
@@ -60,9 +67,9 @@ impl Memory {
         })?;
         check_threshold(options.threshold)?;
         require(top_k <= 1000, "top_k", || format!("top_k is {top_k}, but must be at most 1000"))?;
-        let remedy = "send fewer cues, or `\"patterns\": false`, or trace fewer `max_steps`";
+        let remedy = "send fewer cues, or lower `top_k`, or send `\"patterns\": false`, or trace fewer `max_steps`";
         check_reply(self.reply_values(replies, &options), remedy)?;
-        self.limits.check_work(work, "ask for fewer cues or steps at a time")?;
+        self.limits.check_work(work, LESS_WORK)?;
         Ok(CheckedOptions { options, filter: Filter::new(&self.items, options.exclude) })
     }
 
@@ -80,8 +87,8 @@ impl Memory {
         Ok((side, cue.map_err(|error| error.at(field))?))
     }
 
-    fn replies(&self, side: Side, cues: &[EncodedCue], checked: &CheckedOptions) -> Vec<RecallReply> {
-        self.run(side, cues, &[], checked, |_, ranking, settled| self.reply(side, ranking, settled, &checked.options))
+    fn answers(&self, side: Side, cues: &[EncodedCue], checked: &CheckedOptions) -> Vec<Answer> {
+        self.run(side, cues, &[], checked, |_, ranking, settled| self.answer(side, ranking, settled, &checked.options))
     }
 
     /// Ranks the items and runs the network for each cue, and hands both to `answer` with the cue's index.
@@ -156,39 +163,8 @@ impl Memory {
     }
 
     /// The sides that the network produced: after a single pass, the cued side is still just the cue.
-    fn final_state<'a>(&'a self, cued: Side, settled: &'a Settled, lesion: &'a Lesion) -> FinalState<'a> {
+    pub(super) fn final_state<'a>(&'a self, cued: Side, settled: &'a Settled, lesion: &'a Lesion) -> FinalState<'a> {
         let skips_cue = settled.one_way && self.shows(cued.other());
         FinalState::new(&self.items, settled, |side| self.shows(side) && !(skips_cue && side == cued), lesion)
-    }
-
-    fn reply(&self, cued: Side, ranking: &Ranking, settled: Option<&Settled>, options: &RecallOptions) -> RecallReply {
-        let RecallOptions { patterns, top_k, trace, .. } = *options;
-        let matched = ranking.winner().map(|(slot, strength)| ranking.describe(slot, strength, patterns));
-        let candidates = top_k.map(|count| ranking.candidates(count, patterns));
-        let Some(settled) = settled else { return RecallReply { matched, candidates, ..RecallReply::default() } };
-        let (kind, slot) = self.final_state(cued, settled, &NO_LESION).attractor(ranking.nearest);
-
-        let layer = |side: Side| &self.items.table.column(side).layer;
-        let notation = |side: Side| -> Option<Notation> {
-            let own = ranking.cue.notation;
-            (patterns && self.shows(side))
-                .then(|| if side == cued { own } else { own.on_layer(layer(side), layer(cued).size) })
-        };
-        let last = |side: Side| Some(layer(side).write_state(settled.state(side), settled.on(side), notation(side)?));
-        let unrounded =
-            |state: &State, side: Side| Some(layer(side).write_unrounded(&state.sides[side as usize], notation(side)?));
-        let step =
-            |state| TraceStep { x: unrounded(state, Side::X), y: unrounded(state, Side::Y), energy: state.energy };
-        RecallReply {
-            x: last(Side::X),
-            y: last(Side::Y),
-            steps: Some(settled.steps),
-            stopped: Some(settled.stopped),
-            attractor: Some(Attractor { kind, id: slot.map(|slot| self.items.table.entries[slot].id.to_string()) }),
-            energy: settled.last.energy.map(|energy| energy + 0.0),
-            matched,
-            candidates,
-            trace: trace.then(|| settled.trace.iter().map(step).collect()),
-        }
     }
 }

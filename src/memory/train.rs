@@ -7,6 +7,7 @@ use super::{Change, Memory, Order, PairOutcome, TrainReply, TrainRequest};
 use crate::api::product;
 use crate::error::{Error, ErrorKind, Result, quoted, require};
 use crate::items::{Edit, History, Index, Progress, Table, schedule};
+use crate::meter::spend;
 use crate::models::{About, Cause, Lesson, Side, is_kept, is_matchable, is_young};
 
 /// The schedule of trials is held in memory.
@@ -117,6 +118,7 @@ impl Memory {
         };
         let (mut index, mut removed) = (Index::with_capacity(count), HashSet::new());
         for (row, pair) in request.pairs.iter().enumerate() {
+            spend(10_000 + 100 * self.spec.shape.units());
             let at_pair = |error: Error| error.at(row).at("pairs");
             let beta = pair.beta.or(request.beta).unwrap_or(self.spec.beta);
             self.spec.check_beta(beta).map_err(|error| at_pair(error.at("beta")))?;

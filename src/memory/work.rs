@@ -1,14 +1,14 @@
-//! Estimates of a request's work in multiply-adds, made before any of it is done.
+//! Estimates of a request's work in multiply-adds, made before any of it is done. The meter catches what they miss.
 
 use super::{BatchRequest, DecayRequest, Memory, RecallRequest, TrainRequest, Value};
 use crate::api::{RecallOptions, product};
-use crate::layers::Layer;
+use crate::layers::{JUDGING_PASSES, Layer};
 use crate::models::{MOST_STEPS, Task, USUAL_STEPS, step_work};
 
 /// The cost of reading or printing one value.
-const VALUE: usize = 50;
-/// Passes over a pattern to judge whether a cue is a copy of it.
-const JUDGING_PASSES: usize = 40;
+pub(super) const VALUE: usize = 50;
+/// An item in a reply takes as much room as this many numbers, beside what was taught.
+const ITEM_VALUES: usize = 32;
 /// Steps allowed for in a batch, where the many that strange cues take would add up.
 const BATCH_STEPS: usize = 25;
 
@@ -76,18 +76,21 @@ impl Memory {
         .fold(0, u64::saturating_add)
     }
 
-    /// About the most values that the replies to these cues can hold.
+    /// The most values that the replies to these cues can hold, apart from the items' texts, records and payloads.
     pub(super) fn reply_values(&self, cues: usize, options: &RecallOptions) -> u64 {
-        let pattern = if options.patterns { self.layers().map(Layer::numbers).sum() } else { 0 };
+        let pattern = if options.patterns { self.pattern_values() } else { 0 };
         let traced = if options.trace { options.max_steps.unwrap_or(MOST_STEPS) } else { 0 };
-        // A text or payload counts as one value for each eight bytes.
-        let item = pattern + 8 + self.items.bytes() / self.len().max(1) / 8 * usize::from(self.has_long_items());
         let items = 1 + options.top_k.unwrap_or(0).min(self.len());
-        product([cues, traced.saturating_add(1), pattern + 2]).saturating_add(product([cues, items, item]))
+        let states = product([cues, traced.saturating_add(1), pattern + 2]);
+        states.saturating_add(product([cues, items, pattern + ITEM_VALUES]))
     }
 
-    /// Whether the items hold much beside their patterns.
-    fn has_long_items(&self) -> bool {
-        self.items.bytes() > self.len() * (16 * self.spec.shape.units() + 1024)
+    /// The values in a reply that has the whole item.
+    pub(super) fn item_values(&self, slot: usize) -> usize {
+        ITEM_VALUES + self.pattern_values() + self.items.table.entries[slot].reply_values as usize
+    }
+
+    fn pattern_values(&self) -> usize {
+        self.layers().map(Layer::numbers).sum()
     }
 }

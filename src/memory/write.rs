@@ -5,11 +5,13 @@ use crate::error::Result;
 use crate::items::{Edit, Items, Table, schedule};
 use crate::models::{Cause, Network, Pair, Plan, Standing, Write, is_among};
 
+const MORE_DECAY: &str = "let more trials pass at once, so that fewer items stay young";
+const RESET: &str = "reset the memory instead";
+
 impl Memory {
     pub fn plan_decay(&self, request: &DecayRequest) -> Result<Change> {
         self.spec.check_beta(request.beta.unwrap_or(self.spec.beta)).map_err(|error| error.at("beta"))?;
-        let remedy = "let more trials pass at once, so that fewer items stay young";
-        self.limits.check_work(self.decay_work(request), remedy)?;
+        self.limits.check_work(self.decay_work(request), MORE_DECAY)?;
         let fade = self.fade_of(request);
         let mut edit = self.items.edit(Vec::new());
         edit.now.clock = schedule::advance(edit.now.clock, fade);
@@ -26,7 +28,7 @@ impl Memory {
 
     pub fn plan_forget(&self, id: &str) -> Result<Change> {
         let forgotten = self.slot_of(id)?;
-        self.limits.check_work(self.forget_work(), "reset the memory instead")?;
+        self.limits.check_work(self.forget_work(), RESET)?;
         let edit = self.items.edit(vec![forgotten]);
         let (plan, lost) = self.plan(Cause::Forget, &edit)?;
         // Stored weights hold traces of the item, so then all that is stored must be replaced.
@@ -48,6 +50,17 @@ impl Memory {
 
     /// Also gives the ids of the young items that the plan loses.
     pub(super) fn plan(&self, cause: Cause, edit: &Edit) -> Result<(Plan, Vec<String>)> {
+        // Rehearsal counts its own work, and at the limit settles for what it has. Testing the result comes on top.
+        let rehearses = self.spec.model.learns_by_trials && !matches!(cause, Cause::Train { schedule: Some(_), .. });
+        let remedy = match cause {
+            Cause::Train { .. } => "send fewer pairs or epochs at a time, or keep fewer items in this memory",
+            Cause::Decay { .. } => MORE_DECAY,
+            Cause::Forget => RESET,
+        };
+        self.limits.metered(if rehearses { 3 } else { 1 }, remedy, || self.plan_unmetered(cause, edit))
+    }
+
+    fn plan_unmetered(&self, cause: Cause, edit: &Edit) -> Result<(Plan, Vec<String>)> {
         let plan = self.network_as_is().plan(&Write {
             cause,
             before: self.items.stored(),

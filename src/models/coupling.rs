@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 
 use super::{Shape, Side};
 use crate::linalg::{Base, Matrix, Multiplication, dot, map_pairs, zeros};
+use crate::meter::spend;
 
 pub enum Coupling {
     /// One row a unit of x.
@@ -133,7 +134,11 @@ pub struct Follower<'a> {
 
 impl Follower<'_> {
     pub fn field(&self, unit: usize) -> f32 {
-        if self.factors.is_some() { dot(self.rows.row(unit), &self.sums) } else { self.sums[unit] }
+        if self.factors.is_none() {
+            return self.sums[unit];
+        }
+        spend(2 * self.sums.len());
+        dot(self.rows.row(unit), &self.sums)
     }
 
     pub fn change(&mut self, unit: usize, by: f32) {

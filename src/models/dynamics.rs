@@ -2,9 +2,11 @@
 
 use twox_hash::XxHash3_64;
 
+use super::work::OVERHEAD;
 use super::{Shape, Side, Stored};
 use crate::api::{Dynamics, Stopped};
 use crate::linalg::{Overlaps, PartialPattern, UnitValue, Words, largest_gap, pack, vectorized, zeros};
+use crate::meter::spend;
 
 /// A state that moves no further than this in a step is stable.
 const STILL: f32 = 1e-4;
@@ -183,6 +185,7 @@ pub fn iterate<'a, T: Default>(
     // Runs that stop are moved to the end, so the first `moving` are still under way.
     let mut moving = runs.len();
     while moving > 0 {
+        spend(moving * (OVERHEAD + 16 * shape.units()));
         step(&mut runs[..moving]);
         for at in (0..moving).rev() {
             let run = &mut runs[at];
@@ -190,6 +193,7 @@ pub fn iterate<'a, T: Default>(
             if recall.options.trace {
                 run.trace.push(state(run.layers.clone(), run.energy));
             }
+            spend(8 * run.visited.len());
             run.stopped = match () {
                 () if one_way => Stopped::Limit,
                 () if !run.moved() => Stopped::Stable,

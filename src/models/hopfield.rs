@@ -17,6 +17,7 @@ use crate::error::{Result, require};
 use crate::linalg::{
     Matrix, Multiplication, Row, UnitValue, bit, dot, fold_pairs, in_blocks, map_pairs, precise_dot, vectorized, zeros,
 };
+use crate::meter::spend;
 
 pub static ABOUT: About = About {
     title: "Hopfield",
@@ -79,6 +80,7 @@ fn add_storkey(weights: &mut Matrix, pattern: &[f32]) {
     // Far past capacity the rule grows without bound.
     const LARGEST: f32 = 1e6;
     let (units, mut fields) = (weights.rows(), zeros(weights.rows()));
+    spend(4 * units * units);
     let rate = 1.0 / units as f32;
     weights.dots(0, &mut fields[..units], pattern);
     vectorized(
@@ -241,6 +243,7 @@ impl Hopfield {
     fn sweep(&self, state: &mut [f32], order: impl Iterator<Item = usize>) {
         let (tie, step) = (self.tie(), if self.is_sparse() { 0.5 } else { 1.0 });
         let activities = self.activities(state).into_owned();
+        spend(200 * state.len());
         let mut follower = self.coupling.follow(&activities);
         for unit in order {
             let field = follower.field(unit) - self.diagonal[unit] * activities[unit] - self.parameters.bias[unit];

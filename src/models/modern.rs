@@ -15,9 +15,12 @@ use crate::error::{Error, Result, require};
 use crate::linalg::{
     self, Overlaps, PartialPattern, Patterns, Row, map_pairs, scan_above, vectorized, weighted_squares, zeros,
 };
+use crate::meter::spend;
 
 /// A logit this far below the best changes no digit of the result.
 const NEGLIGIBLE: f64 = 25.0;
+/// The work of giving one pattern its share, beside that of its distance.
+const PATTERN_WORK: usize = 600;
 
 pub static ABOUT: About = About {
     title: "Modern",
@@ -103,6 +106,7 @@ impl Modern {
         let best_logit = logit(*best);
         let reach = (drift + (2.0 * (NEGLIGIBLE - best_logit) / self.sharpness).sqrt()).powi(2) as f32 * 1.0001;
         let near = within(cue, overlaps.as_ref().expect("the first step found them"), reach);
+        spend(4 * patterns.len() + near.len() * (PATTERN_WORK + 4 * patterns.units()));
         let others = near.into_iter().filter(|&slot| slot != *best && (recall.allows)(slot));
         let mut logits: Vec<(usize, f64)> =
             others.map(|slot| (slot, logit(slot))).chain([(*best, best_logit)]).collect();
@@ -120,6 +124,7 @@ impl Modern {
 
 fn mean(patterns: &Patterns, shares: &[(usize, f32)], out: &mut [f32]) {
     let mut scratch = zeros(patterns.units());
+    spend(4 * shares.len() * patterns.units());
     out.fill(0.0);
     vectorized(
         #[inline(always)]

@@ -8,6 +8,7 @@ use super::{
 use crate::api::{Kind, Model, Stopped, Weights};
 use crate::error::Result;
 use crate::linalg::{Matrix, pack, set_bits, unpack};
+use crate::meter::spend;
 
 pub static ABOUT: About = About {
     title: "Willshaw",
@@ -29,6 +30,7 @@ impl Willshaw {
         let width = self.width();
         for pair in pairs {
             for unit in set_bits(pair.x.words()) {
+                spend(self.row_work());
                 self.weights[unit * width..].iter_mut().zip(pair.y.words()).for_each(|(row, y)| *row |= y);
             }
         }
@@ -39,10 +41,15 @@ impl Willshaw {
         self.shape.side(Side::Y).count.div_ceil(64)
     }
 
+    fn row_work(&self) -> usize {
+        50 + 8 * self.width()
+    }
+
     fn forward(&self, active: &[u64], fired: &mut [u64]) {
         fired.fill(u64::MAX);
         fired[fired.len() - 1] >>= 64 * fired.len() - self.shape.side(Side::Y).count;
         for unit in set_bits(active) {
+            spend(self.row_work());
             fired.iter_mut().zip(&self.weights[unit * self.width()..]).for_each(|(fired, row)| *fired &= row);
         }
     }
@@ -79,6 +86,7 @@ impl Network for Willshaw {
                     self.forward(&active, &mut fired);
                     unpack(&fired, self.shape.side(Side::Y).count, &mut run.layers[target]);
                 } else {
+                    spend(self.shape.x.count * self.row_work());
                     for (unit, row) in run.layers[target].iter_mut().zip(self.weights.chunks_exact(self.width())) {
                         let is_reached = row.iter().zip(&active).all(|(row, active)| row & active == *active);
                         *unit = if is_reached { 1.0 } else { -1.0 };

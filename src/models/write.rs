@@ -102,5 +102,8 @@ pub struct Update {
 pub trait Patch: Send + Sync {
     fn apply(&self, network: &mut dyn Network);
 
+    /// The multiply-adds of applying it, which each loading pays until the next snapshot.
+    fn work(&self) -> usize;
+
     fn save<'a>(&'a self, file: &mut Writer<'a>);
 }

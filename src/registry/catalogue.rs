@@ -133,8 +133,8 @@ impl Registry {
                     .then(|| Log::new(memory.revision(), snapshot.len(), Layout::of(&snapshot)))
             };
             if let Some(log) = log {
-                let bytes = memory.bytes();
-                self.0.cache.insert(&name, &Loaded::new(head.uid, memory, log, position), bytes);
+                let (bytes, room) = (memory.bytes(), self.0.cache.copies.empty_share());
+                self.0.cache.insert(&name, &Loaded::new(head.uid, memory, log, position, room), bytes);
                 return Ok(Outcome { reply, replayed: false });
             }
         }

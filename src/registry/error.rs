@@ -17,6 +17,8 @@ pub enum Error {
     KeyReused,
     #[error("too much heavy work is waiting: try again shortly")]
     Overloaded,
+    #[error("the memories in use leave no room in RAM to load this one: try again, or raise --ram-budget")]
+    NoRoom,
     #[error("the store is unavailable: {0}")]
     Unavailable(String),
     #[error("the memory {name:?} is damaged in the store: {detail}; delete it, or restore it from a backup")]

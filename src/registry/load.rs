@@ -3,17 +3,16 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use super::budget::Share;
+use super::cache::SMALL_LOAD;
 use super::error::check_name;
 use super::loaded::{Loaded, Position};
+use super::locks::Guard;
 use super::log::Log;
 use super::queue::{is_heavy, isolate};
 use super::{ATTEMPTS, Error, Registry};
 use crate::memory::{Encoded, Layout, Limits, Memory};
 use crate::store::{self, Head, Record, Revision};
-
-/// Roughly how fast a memory loads, to weigh waiting for its long readers against loading it anew.
-const LOADED_BYTES_PER_MS: usize = 200_000;
-const SHORTEST_WAIT_MS: usize = 50;
 
 impl Registry {
     /// The memory, with every write that any server acknowledged before this call.
@@ -49,7 +48,19 @@ impl Registry {
             }
             wanted = shared.then_some(head);
         }
-        let _loading = self.0.loading.lock(name).await;
+        let loading = self.0.loading.lock(name).await;
+        let (registry, name) = (self.clone(), name.to_owned());
+        outlive_request(loading, async move { registry.reach_head(&name, wanted, asked).await }).await
+    }
+
+    /// Loads a second copy, and leaves the one in the cache to those who are reading it.
+    pub(super) async fn load_again(&self, name: &str) -> Result<Arc<Loaded>, Error> {
+        let loading = self.0.loading.lock(name).await;
+        let (registry, name) = (self.clone(), name.to_owned());
+        outlive_request(loading, async move { registry.load(&name, &registry.live_head(&name).await?).await }).await
+    }
+
+    async fn reach_head(&self, name: &str, wanted: Option<Head>, asked: Instant) -> Result<Arc<Loaded>, Error> {
         let mut head = match wanted {
             Some(head) => head,
             None => self.live_head(name).await?,
@@ -83,21 +94,29 @@ impl Registry {
             return Ok(loaded);
         }
         let bytes = loaded.memory.read().await.bytes();
-        let patience = Duration::from_millis((SHORTEST_WAIT_MS + bytes / LOADED_BYTES_PER_MS) as u64);
         // Taken first, so that no writer moves the copy on from the revision that the records follow.
-        let Ok(gate) = tokio::time::timeout(patience, loaded.gate.clone().write_owned()).await else {
+        let Ok(gate) = tokio::time::timeout(loading_time(bytes), loaded.gate.clone().write_owned()).await else {
             // Long readers keep the old copy to themselves.
+            self.give_up(name, loaded);
             return self.load(name, head).await;
         };
         if loaded.is_current(head, asked) {
             return Ok(loaded);
         }
         let (known, checked_at) = (loaded.position().revision, Instant::now());
+        let behind = self.0.store.record_bytes(&head.uid, Some(known)).await.map_err(Error::in_memory(name))?;
+        // So much must wait for room, as a load does.
+        if behind > SMALL_LOAD.max(bytes as u64 / 2) {
+            drop(gate);
+            self.give_up(name, loaded);
+            return self.load(name, head).await;
+        }
         let records = self.0.store.records(&head.uid, Some(known)).await.map_err(Error::in_memory(name))?;
         // The copy's revision was compacted away, or lost when the database was put back.
         if records.first().is_some_and(|record| record.whole) {
             drop(gate);
-            return self.install(name, head, records, checked_at).await;
+            self.give_up(name, loaded);
+            return self.install(name, head, records, checked_at, self.0.cache.copies.empty_share()).await;
         }
         let (registry, name, head) = (self.clone(), name.to_owned(), head.clone());
         isolate(is_heavy(bytes + size(&records)), async move {
@@ -112,10 +131,21 @@ impl Registry {
         .await
     }
 
+    /// Lets go of a stale copy, whose room its successor may need.
+    fn give_up(&self, name: &str, stale: Arc<Loaded>) {
+        drop(stale);
+        self.0.cache.remove(name);
+    }
+
     async fn load(&self, name: &str, head: &Head) -> Result<Arc<Loaded>, Error> {
-        let (_permit, checked_at) = (self.0.loads.acquire().await, Instant::now());
+        let bytes = self.0.store.record_bytes(&head.uid, None).await.map_err(Error::in_memory(name))?;
+        let _records_room = self.0.cache.room_for_records(bytes).await?;
+        // A memory is about as large as its records, and `install` puts that right.
+        let room = self.0.cache.copies.empty_share();
+        self.0.cache.make_room(&room, bytes).await?;
+        let checked_at = Instant::now();
         let records = self.0.store.records(&head.uid, None).await.map_err(Error::in_memory(name))?;
-        self.install(name, head, records, checked_at).await
+        self.install(name, head, records, checked_at, room).await
     }
 
     async fn install(
@@ -124,13 +154,16 @@ impl Registry {
         head: &Head,
         records: Vec<Record>,
         checked_at: Instant,
+        room: Share,
     ) -> Result<Arc<Loaded>, Error> {
         let (limits, wanted) = (self.0.limits, head.clone());
         let rebuilt = isolate(is_heavy(size(&records)), async move { Ok(rebuild(records, &wanted, limits)) }).await?;
         let (memory, log, revision) = rebuilt.map_err(Error::in_memory(name))?;
         let bytes = memory.bytes();
-        let loaded =
-            Loaded::new(head.uid.clone(), memory, log, Position { revision, ..Position::at(head, checked_at) });
+        // Weights that follow from the items are not built yet, so there is still time to make room for them.
+        self.0.cache.make_room(&room, bytes as u64).await?;
+        let position = Position { revision, ..Position::at(head, checked_at) };
+        let loaded = Loaded::new(head.uid.clone(), memory, log, position, room);
         self.0.cache.insert(name, &loaded, bytes);
         Ok(loaded)
     }
@@ -142,11 +175,33 @@ impl Registry {
     }
 }
 
+/// Finishes a load even if its client leaves, so that a retry waits for that load and does not start another.
+async fn outlive_request(
+    loading: Guard,
+    load: impl Future<Output = Result<Arc<Loaded>, Error>> + Send + 'static,
+) -> Result<Arc<Loaded>, Error> {
+    let task = tokio::spawn(async move {
+        let _loading = loading;
+        load.await
+    });
+    task.await.unwrap_or(Err(Error::Internal))
+}
+
+/// A generous guess, to weigh waiting for a memory's long readers against loading it anew.
+pub(super) fn loading_time(bytes: usize) -> Duration {
+    const BYTES_PER_MS: usize = 200_000;
+    Duration::from_millis((50 + bytes / BYTES_PER_MS) as u64)
+}
+
 fn size(records: &[Record]) -> usize {
     records.iter().map(|record| record.bytes.len()).sum()
 }
 
-fn rebuild(records: Vec<Record>, head: &Head, limits: Limits) -> Result<(Memory, Log, Revision), store::Error> {
+pub(super) fn rebuild(
+    records: Vec<Record>,
+    head: &Head,
+    limits: Limits,
+) -> Result<(Memory, Log, Revision), store::Error> {
     let mut records = records.into_iter();
     let Some(Record { revision, whole: true, bytes }) = records.next() else {
         return Err(store::Error::Damaged("its snapshot is missing".into()));

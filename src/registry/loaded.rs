@@ -6,9 +6,11 @@ use std::time::Instant;
 use tokio::sync::RwLock;
 
 use super::Error;
+use super::budget::Share;
 use super::log::Log;
-use super::queue::Ticket;
+use super::queue::{Queue, Ticket};
 use crate::memory::Memory;
+use crate::meter::{Meter, Owner};
 use crate::store::{self, Head, Revision};
 
 pub(super) struct Loaded {
@@ -20,6 +22,8 @@ pub(super) struct Loaded {
     /// Only for those who hold the gate.
     pub log: tokio::sync::Mutex<Log>,
     position: Mutex<Position>,
+    /// Of the RAM budget. A copy counts for as long as it lives, in the cache or not.
+    pub room: Share,
 }
 
 /// How far a loaded memory has come.
@@ -38,8 +42,9 @@ impl Position {
 }
 
 impl Loaded {
-    pub fn new(uid: String, memory: Memory, log: Log, position: Position) -> Arc<Self> {
-        Arc::new(Self { uid, gate: Arc::default(), memory: memory.into(), log: log.into(), position: position.into() })
+    pub fn new(uid: String, memory: Memory, log: Log, position: Position, room: Share) -> Arc<Self> {
+        let (memory, log, position) = (memory.into(), log.into(), position.into());
+        Arc::new(Self { uid, gate: Arc::default(), memory, log, position, room })
     }
 
     pub fn position(&self) -> Position {
@@ -60,19 +65,37 @@ impl Loaded {
         self.uid == head.uid && (position.revision == head.revision || position.checked_at > asked)
     }
 
-    /// Reads the memory in the ticket's lane.
+    /// Reads the memory in the ticket's lane, or a longer one if the job outgrows that. Dropping this stops the job.
     pub async fn read<T: Send + 'static>(
         self: &Arc<Self>,
-        ticket: &Ticket,
-        job: impl FnOnce(&Memory) -> Result<T, crate::Error> + Send + 'static,
+        queue: &Queue,
+        ticket: &mut Ticket,
+        mut job: impl Fn(&Memory) -> Result<T, crate::Error> + Send + 'static,
     ) -> Result<T, Error> {
-        let (loaded, long) = (self.clone(), ticket.long);
-        ticket
-            .run(async move {
-                let _gate = if long { Some(loaded.gate.read().await) } else { None };
-                Ok(job(&*loaded.memory.read().await)?)
-            })
-            .await
+        loop {
+            let wanted = Wanted(ticket.meter());
+            let (loaded, is_long, meter) = (self.clone(), ticket.is_long(), wanted.0.clone());
+            let attempt = ticket.run(async move {
+                let _gate = if is_long { Some(loaded.gate.read().await) } else { None };
+                let memory = loaded.memory.read().await;
+                let result = meter.run(Owner::Server, || job(&memory));
+                Ok(result.ok_or(job))
+            });
+            match attempt.await? {
+                Ok(result) => return Ok(result?),
+                Err(unfinished) => job = unfinished,
+            }
+            *ticket = queue.admit(wanted.0.spent())?;
+        }
+    }
+}
+
+/// Stops a job once nobody waits for it.
+struct Wanted(Arc<Meter>);
+
+impl Drop for Wanted {
+    fn drop(&mut self) {
+        self.0.stop();
     }
 }
 

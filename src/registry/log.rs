@@ -7,12 +7,17 @@ use crate::store::Blank;
 const RECORD_OVERHEAD: usize = 4096;
 /// A shorter log loads too quickly to be worth compacting.
 const SHORT_LOG: usize = 128 * 1024;
+/// Changes may take this many multiply-adds to apply for each byte of the snapshot: four times as long as reading it.
+const REPLAY_WORK_PER_BYTE: u64 = 160;
+/// About 100 ms, which is always allowed.
+const SHORT_REPLAY: u64 = 4_000_000_000;
 
 pub(super) struct Log {
     snapshot_revision: u64,
     snapshot_bytes: usize,
     change_bytes: usize,
     blank_bytes: usize,
+    replay_work: u64,
     /// The records that hold items, by revision. `None` if some record's items cannot be blanked.
     layouts: Option<Vec<(u64, Layout)>>,
     /// The serials of the items that have left the memory, but not yet its records.
@@ -27,6 +32,7 @@ impl Log {
             snapshot_bytes: bytes,
             change_bytes: 0,
             blank_bytes: 0,
+            replay_work: 0,
             layouts: Some(Vec::new()),
             departed: Vec::new(),
         };
@@ -36,6 +42,7 @@ impl Log {
 
     pub fn add(&mut self, change: &Change, bytes: usize, layout: impl FnOnce() -> Option<Layout>) {
         self.change_bytes += bytes + RECORD_OVERHEAD;
+        self.replay_work += change.replay_work();
         if self.layouts.is_none() {
             return;
         }
@@ -75,9 +82,9 @@ impl Log {
     }
 
     /// Waiting until the changes and the blanks outweigh the rest of the snapshot makes compaction cost each write a
-    /// fixed multiple of what it adds or erases.
+    /// fixed multiple of what it adds or erases. A decay is a few bytes, but a pass over the weights at each load.
     pub fn is_long(&self) -> bool {
-        self.is_long_with(0)
+        self.is_long_with(0) || self.replay_work > SHORT_REPLAY.max(REPLAY_WORK_PER_BYTE * self.snapshot_bytes as u64)
     }
 
     fn is_long_with(&self, bytes: usize) -> bool {
@@ -92,6 +99,6 @@ impl Log {
 
     /// Waits as long for the next compaction as if this one had succeeded.
     pub fn put_off_compaction(&mut self, snapshot_bytes: usize) {
-        (self.snapshot_bytes, self.change_bytes, self.blank_bytes) = (snapshot_bytes, 0, 0);
+        (self.snapshot_bytes, self.change_bytes, self.blank_bytes, self.replay_work) = (snapshot_bytes, 0, 0, 0);
     }
 }

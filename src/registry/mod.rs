@@ -4,8 +4,10 @@
 //! loaded memory's `gate`, and for the instant of applying a change its `memory` lock. The name's
 //! `loading` lock is held to change which copy the cache holds.
 
+mod budget;
 mod cache;
 mod catalogue;
+mod copy;
 mod error;
 mod idempotency;
 mod load;
@@ -20,21 +22,22 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
-use tokio::sync::{RwLock, Semaphore};
+use tokio::sync::RwLock;
 
+pub(crate) use budget::{Budget, Share};
 use cache::Cache;
 pub use catalogue::{Created, MemoryPage};
+pub use copy::{backup, migrate};
 pub use error::Error;
 pub use idempotency::Idempotency;
 use locks::Locks;
 pub use queue::WORK_PER_BYTE;
-use queue::{IN_LINE, Queue, catch_panic};
+use queue::{IN_LINE, Queue, Ticket, catch_panic};
 
 use crate::memory::{Limits, Memory};
+use crate::meter::Owner;
 use crate::store::{OpenError, Store};
 
-/// A memory that is being loaded takes RAM beyond the budget.
-const CONCURRENT_LOADS: usize = 4;
 /// A second attempt at a write wins its race, so only a damaged store uses these up.
 const ATTEMPTS: usize = 8;
 const UPKEEP_PERIOD: Duration = Duration::from_secs(1);
@@ -45,7 +48,7 @@ pub struct Options {
     /// The path of a SQLite file, `:memory:` or a `postgres://` URL.
     pub store: String,
     pub limits: Limits,
-    /// Bytes of loaded memories, above which idle ones are evicted.
+    /// Bytes of loaded memories, above which idle ones are evicted. Records that are being loaded get half as much again.
     pub ram_budget: u64,
     /// How many long jobs may wait for a core.
     pub queue: usize,
@@ -87,7 +90,6 @@ struct Inner {
     queue: Queue,
     writing: Locks,
     loading: Locks,
-    loads: Semaphore,
     /// Shared by the tasks that commit, so that `close` can wait for them.
     open: Arc<RwLock<()>>,
     on_commit: Option<Arc<dyn Fn(Duration) + Send + Sync>>,
@@ -106,7 +108,6 @@ impl Registry {
             queue: Queue::new(options.queue),
             writing: Locks::default(),
             loading: Locks::default(),
-            loads: Semaphore::new(CONCURRENT_LOADS),
             open: Arc::default(),
             on_commit: options.on_commit,
         });
@@ -139,24 +140,28 @@ impl Registry {
         Stats { loaded_memories, loaded_bytes, queue_depth: self.0.queue.depth() }
     }
 
-    /// Reads a memory. `work` estimates the multiply-adds of `run`: little is done in line, and
-    /// more goes through the bounded queue.
+    /// Reads a memory. `work` estimates the multiply-adds of `run`: little is done in line, and more goes through the
+    /// bounded queue. If it turns out to be far more, `run` is stopped and called again there.
     pub async fn read<I: Send + 'static, T: Send + 'static>(
         &self,
         name: &str,
         input: I,
         work: impl FnOnce(&Memory, &I) -> u64 + Send,
-        run: impl FnOnce(&Memory, I) -> Result<T, crate::Error> + Send + 'static,
+        run: impl Fn(&Memory, &I) -> Result<T, crate::Error> + Send + 'static,
     ) -> Result<T, Error> {
         let loaded = self.current(name).await?;
         let memory = loaded.memory.read().await;
-        let work = catch_panic(|| work(&memory, &input))?;
+        let mut work = catch_panic(|| work(&memory, &input))?;
         if work <= IN_LINE {
-            return Ok(catch_panic(|| run(&memory, input))??);
+            let meter = Ticket::IN_LINE.meter();
+            match catch_panic(|| meter.run(Owner::Server, || run(&memory, &input)))? {
+                Some(result) => return Ok(result?),
+                None => work = meter.spent(),
+            }
         }
         drop(memory);
-        let ticket = self.0.queue.admit(work)?;
-        Box::pin(loaded.read(&ticket, move |memory| run(memory, input))).await
+        let mut ticket = self.0.queue.admit(work)?;
+        Box::pin(loaded.read(&self.0.queue, &mut ticket, move |memory| run(memory, &input))).await
     }
 
     /// Does work that needs no memory, in line or through the queue as [`Registry::read`] does.

@@ -8,66 +8,77 @@ use tokio::runtime::Handle;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::Error;
+use crate::meter::Meter;
 
 /// The work, in multiply-adds, of parsing or printing one byte of JSON.
 pub const WORK_PER_BYTE: u64 = 25;
 /// About 0.15 ms. Below this, changing threads costs too large a share.
 pub(super) const IN_LINE: u64 = 2_000_000;
-/// About 10 ms.
-const BRIEF: u64 = 100_000_000;
-/// Brief jobs drain so much faster that more of them may wait.
-const BRIEF_JOBS_PER_PLACE: usize = 16;
+/// For each lane, the most work that it is for, and how many of its jobs may wait for each place of `--max-queue`.
+/// The first is about 10 ms and the second about a second.
+const LANES: [(u64, usize); 3] = [(100_000_000, 16), (10_000_000_000, 1), (u64::MAX, 1)];
+/// A job that does this many times the work that its lane is for starts again in a longer one. Less would waste the
+/// work of many jobs that were estimated only a little too low.
+const OVERRUN: u64 = 8;
 
-/// Two lanes, so that a recall on a large memory never waits behind training.
-pub(super) struct Queue {
-    brief: Lane,
-    long: Lane,
-}
+/// Each lane has a worker for every core, so that a job never waits behind one of a longer sort.
+pub(super) struct Queue([Lane; 3]);
 
 struct Lane {
+    work: u64,
     capacity: usize,
     places: Arc<Semaphore>,
     workers: Arc<Semaphore>,
 }
 
 impl Lane {
-    fn new(waiting: usize) -> Self {
+    fn new(work: u64, waiting: usize) -> Self {
         let workers = std::thread::available_parallelism().map_or(1, usize::from);
         let capacity = workers.saturating_add(waiting).min(Semaphore::MAX_PERMITS);
-        Self { capacity, places: Arc::new(Semaphore::new(capacity)), workers: Arc::new(Semaphore::new(workers)) }
+        Self { work, capacity, places: Arc::new(Semaphore::new(capacity)), workers: Arc::new(Semaphore::new(workers)) }
     }
 }
 
 impl Queue {
     pub fn new(waiting: usize) -> Self {
-        Self { brief: Lane::new(waiting.saturating_mul(BRIEF_JOBS_PER_PLACE)), long: Lane::new(waiting) }
+        Self(LANES.map(|(work, jobs)| Lane::new(work, waiting.saturating_mul(jobs))))
     }
 
     /// Jobs that are waiting or running.
     pub fn depth(&self) -> usize {
-        [&self.brief, &self.long].iter().map(|lane| lane.capacity - lane.places.available_permits()).sum()
+        self.0.iter().map(|lane| lane.capacity - lane.places.available_permits()).sum()
     }
 
     pub fn admit(&self, work: u64) -> Result<Ticket, Error> {
         if work <= IN_LINE {
-            return Ok(Ticket { place: None, long: false });
+            return Ok(Ticket::IN_LINE);
         }
-        let long = work > BRIEF;
-        let lane = if long { &self.long } else { &self.brief };
+        let lane = self.0.iter().find(|lane| work <= lane.work).expect("the last lane takes any work");
         let place = lane.places.clone().try_acquire_owned().map_err(|_| Error::Overloaded)?;
-        Ok(Ticket { place: Some(Arc::new((place, lane.workers.clone()))), long })
+        Ok(Ticket { place: Some(Arc::new((place, lane.workers.clone()))), work: lane.work })
     }
 }
 
 /// A place in a lane, or leave to run in line.
 pub(super) struct Ticket {
     place: Option<Arc<(OwnedSemaphorePermit, Arc<Semaphore>)>>,
-    pub long: bool,
+    work: u64,
 }
 
 impl Ticket {
+    pub const IN_LINE: Self = Self { place: None, work: IN_LINE };
+
     pub fn is_in_line(&self) -> bool {
         self.place.is_none()
+    }
+
+    pub fn is_long(&self) -> bool {
+        self.work > LANES[0].0
+    }
+
+    /// It stops a job that has outgrown this lane.
+    pub fn meter(&self) -> Arc<Meter> {
+        Meter::new(self.work.saturating_mul(OVERRUN))
     }
 
     /// If this future is dropped, a job that has not started never does.

@@ -105,7 +105,10 @@ impl Step {
             Err(_) => false,
         };
         if !agrees {
+            // A load that holds the name may be waiting for this copy's room.
+            drop(self.loaded);
             self.registry.unload(&self.name).await;
+            return applied.map(|applied| applied.is_some());
         }
         let Some(Applied { bytes, has_long_log }) = applied? else { return Ok(false) };
         if has_long_log {

@@ -1,11 +1,15 @@
 //! A write is plan, commit, apply.
 
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use tokio::sync::OwnedRwLockWriteGuard;
 
+use super::load::loading_time;
+use super::loaded::Loaded;
 use super::queue::{catch_panic, is_heavy, isolate};
 use super::step::Step;
 use super::{ATTEMPTS, Error, Idempotency, Outcome, Registry};
@@ -14,6 +18,9 @@ use crate::store::{self, Commit, Turn};
 
 /// How long a turn may idle beyond what planning is expected to take.
 const TURN_MARGIN: Duration = Duration::from_secs(5);
+
+/// Now and then a small change moves all of a memory's items. With this many bytes that is too long for an async thread.
+const LARGE: u64 = 4 << 20;
 
 type Key = Option<Idempotency>;
 
@@ -63,20 +70,20 @@ impl Registry {
         work: fn(&Memory, &I) -> u64,
         plan: Plan<I, R>,
     ) -> Result<Outcome<R>, Error> {
-        let mut loaded = self.current(name).await?;
         let work = {
+            let loaded = self.current(name).await?;
             let memory = loaded.memory.read().await;
             catch_panic(|| work(&memory, &input))?
         };
         // Admitted first, so that heavy writes waiting for one memory count against the queue.
-        let ticket = self.0.queue.admit(work)?;
+        let mut ticket = self.0.queue.admit(work)?;
         let writing = Arc::new(self.0.writing.lock(name).await);
-        loaded = match self.0.cache.get(name) {
+        let mut loaded = match self.0.cache.get(name) {
             Some(latest) => latest,
             None => self.current(name).await?,
         };
         let input = Arc::new(input);
-        let mut turn = None;
+        let (mut turn, mut has_own_copy) = (None, false);
         for _ in 0..ATTEMPTS {
             let key = key.as_ref().map(|key| key.within(&loaded.uid));
             if let Some(first) = self.replay(key.as_ref()).await? {
@@ -84,15 +91,22 @@ impl Registry {
             }
             let started = Instant::now();
             let input = input.clone();
-            let planning = loaded.read(&ticket, move |memory| {
+            let planning = loaded.read(&self.0.queue, &mut ticket, move |memory| {
                 let (change, reply) = plan(memory, &input)?;
-                Ok((change, key.map(|key| key.receipt(&reply)), reply))
+                Ok((change, key.as_ref().map(|key| key.receipt(&reply)), reply))
             });
             let (change, receipt, reply) = planning.await?;
-            let gate = loaded.gate.clone().write_owned().await;
+            let bytes = loaded.room.bytes();
+            let may_copy = !has_own_copy && bytes <= self.0.cache.copies.limit / 2;
+            let longest_wait = may_copy.then(|| loading_time(bytes as usize) + started.elapsed());
+            let Some(gate) = pass_gate(&loaded, longest_wait).await else {
+                drop((change, loaded));
+                (loaded, has_own_copy) = (self.load_again(name).await?, true);
+                continue;
+            };
             let patience = TURN_MARGIN + 3 * started.elapsed();
 
-            let heavy = !ticket.is_in_line() || change.erases() && is_heavy(loaded.memory.read().await.bytes());
+            let heavy = !ticket.is_in_line() || bytes > LARGE || change.erases() && is_heavy(bytes as usize);
             let step = Step { registry: self.clone(), name: name.into(), loaded };
             let (writing, turn_taken) = (writing.clone(), turn.take());
             let committed = self.outlive_client(async move {
@@ -138,6 +152,20 @@ impl Registry {
             observe(started.elapsed());
         }
         Ok(())
+    }
+}
+
+/// Takes the gate alone. Gives `None` if long readers still hold it after the longest wait.
+async fn pass_gate(loaded: &Loaded, longest_wait: Option<Duration>) -> Option<OwnedRwLockWriteGuard<()>> {
+    let mut gate = pin!(loaded.gate.clone().write_owned());
+    let Some(longest_wait) = longest_wait else { return Some(gate.await) };
+    loop {
+        match tokio::time::timeout(longest_wait, &mut gate).await {
+            Ok(gate) => return Some(gate),
+            Err(_) if loaded.log.try_lock().is_ok() => return None,
+            // A compaction holds the gate too, and is worth waiting for.
+            Err(_) => {}
+        }
     }
 }
 

@@ -3,6 +3,7 @@
 use crate::api::AttractorKind;
 use crate::items::Items;
 use crate::linalg::{Row, UnitValue, Words, squared_distance};
+use crate::meter::spend;
 use crate::models::{Settled, Side};
 
 /// Grey levels are an item's if their root mean square error is within 5% of the range.
@@ -81,6 +82,8 @@ impl<'a> FinalState<'a> {
         if likely.and_then(|slot| self.error(slot, inverse)).is_some_and(|error| error < 1e-9) {
             return likely;
         }
+        let levels = |reading: &Reading| if let Reading::Grey { units, .. } = reading { 2 * units } else { 0 };
+        spend(self.items.len() * (100 + self.sides.iter().flatten().map(levels).sum::<usize>()));
         let near = self.items.slots().rev().filter_map(|slot| Some((slot, self.error(slot, inverse)?)));
         near.min_by(|a, b| a.1.total_cmp(&b.1)).map(|(slot, _)| slot)
     }

@@ -7,4 +7,4 @@ mod select;
 
 pub use attractor::FinalState;
 pub use filter::Filter;
-pub use ranking::{Ranking, Search};
+pub use ranking::{Found, Ranking, Search};

@@ -4,8 +4,7 @@
 use std::cell::OnceCell;
 
 use super::{Filter, select};
-use crate::api::Match;
-use crate::layers::{Column, EncodedCue, Similarities};
+use crate::layers::{EncodedCue, Similarities};
 use crate::models::{LEAST_STRENGTH, Side, is_matchable};
 
 /// Each item that is similar enough but turns out not to be held costs a pass over the weights.
@@ -19,6 +18,15 @@ pub struct Search<'a> {
     pub threshold: Option<f32>,
     /// Of the item in a slot.
     pub strength: &'a dyn Fn(usize) -> f32,
+}
+
+/// An item that answers a cue.
+pub struct Found {
+    pub slot: usize,
+    pub similarity: f32,
+    pub strength: f32,
+    /// For a candidate, whether it would do as the match.
+    pub accepted: Option<bool>,
 }
 
 /// The items, as one cue sees them.
@@ -68,27 +76,17 @@ impl<'a> Ranking<'a> {
             .or_else(|| self.best(MOST_TRIED).into_iter().take_while(|&slot| self.is_similar(slot)).find_map(held))
     }
 
-    pub fn candidates(&self, count: usize, patterns: bool) -> Vec<Match> {
+    pub fn matched(&self) -> Option<Found> {
+        let (slot, strength) = self.winner()?;
+        Some(Found { slot, similarity: self.similarities.value(slot), strength, accepted: None })
+    }
+
+    pub fn candidates(&self, count: usize) -> Vec<Found> {
         let candidate = |slot: usize| {
             let strength = (self.search.strength)(slot);
             let accepted = self.winner().is_some() && self.is_held(slot, strength) && self.is_similar(slot);
-            Match { accepted: Some(accepted), ..self.describe(slot, strength, patterns) }
+            Found { slot, similarity: self.similarities.value(slot), strength, accepted: Some(accepted) }
         };
         self.best(count).into_iter().map(candidate).collect()
-    }
-
-    pub fn describe(&self, slot: usize, strength: f32, patterns: bool) -> Match {
-        let table = &self.search.filter.items.table;
-        let value = |column: &Column| (patterns || column.layer.numbers() == 0).then(|| column.value(slot));
-        Match {
-            id: String::from(&*table.entries[slot].id),
-            x: value(&table.x),
-            y: table.y.as_ref().and_then(value),
-            payload: table.entries[slot].payload.clone(),
-            retention: self.search.filter.items.retention(slot),
-            similarity: self.similarities.value(slot),
-            strength,
-            accepted: None,
-        }
     }
 }

@@ -156,21 +156,29 @@ fn bearer_token(headers: &HeaderMap) -> Option<&str> {
     scheme.eq_ignore_ascii_case("bearer").then_some(token.trim())
 }
 
-fn is_loopback(host: &str) -> bool {
-    let name = match host.rsplit_once(':') {
+fn without_port(host: &str) -> &str {
+    match host.rsplit_once(':') {
         Some((name, port)) if port.bytes().all(|byte| byte.is_ascii_digit()) => name,
         _ => host,
-    };
+    }
+}
+
+fn is_loopback(host: &str) -> bool {
+    let name = without_port(host);
     let address = name.trim_matches(['[', ']']).parse::<IpAddr>();
     address.is_ok_and(|address| address.is_loopback()) || name.eq_ignore_ascii_case("localhost")
 }
 
-/// Whether `origin` is this server. The scheme is ignored, since a proxy may have ended TLS.
+/// Whether `origin` is this server. A proxy may have ended TLS, and dropped or changed the port of `Host`.
 fn is_own(origin: &HeaderValue, headers: &HeaderMap) -> bool {
     let origin = origin.to_str().ok().and_then(|origin| origin.split_once("://"));
-    origin
-        .zip(headers.get(HOST))
-        .is_some_and(|((_, authority), host)| authority.as_bytes().eq_ignore_ascii_case(host.as_bytes()))
+    let Some(((_, authority), host)) = origin.zip(headers.get(HOST).and_then(|host| host.to_str().ok())) else {
+        return false;
+    };
+    // Browsers say this to loopback and over TLS. Anywhere else the server has a key, which no other page can send.
+    let port_may_differ = headers.get(&FETCH_SITE).map_or(without_port(host) == host, |site| site == "same-origin");
+    authority.eq_ignore_ascii_case(host)
+        || port_may_differ && without_port(authority).eq_ignore_ascii_case(without_port(host))
 }
 
 fn is_cross_origin(headers: &HeaderMap) -> bool {

@@ -7,12 +7,13 @@ use std::task::{Context, Poll};
 use std::time::Duration;
 
 use axum::Router;
+use futures_util::FutureExt;
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, ReadBuf};
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::{Semaphore, watch};
+use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore, watch};
 use tokio::time::{sleep, timeout};
 
 use super::Options;
@@ -20,22 +21,51 @@ use super::pace::Pace;
 
 const MAX_HEADER_BYTES: usize = 64 << 10;
 const SHORT_REPLY: usize = 4 << 10;
+/// Files for the store, the listener and the runtime.
+const OTHER_FILES: u64 = 64;
+/// A connection this young is not closed to make room: its first request may be on its way.
+const YOUTH: Duration = Duration::from_millis(500);
+/// How long a new connection waits for an old one to close, before the next oldest is asked to.
+const WAIT_FOR_PLACE: Duration = Duration::from_millis(2);
+
+/// Raises the limit on open files as far as is needed and allowed. Returns how many connections fit under it.
+fn most_connections(wanted: u32) -> usize {
+    let files = rlimit::increase_nofile_limit(u64::from(wanted) + OTHER_FILES).unwrap_or(u64::MAX);
+    let most = files.saturating_sub(OTHER_FILES).clamp(1, wanted.max(1).into());
+    if most < wanted.into() {
+        tracing::warn!(connections = most, "the limit on open files allows fewer than --max-connections");
+    }
+    most as usize
+}
+
+/// If there is no place, the oldest connections are closed, each as soon as it is idle.
+async fn take_place(places: &Arc<Semaphore>, crowded: &Notify) -> OwnedSemaphorePermit {
+    loop {
+        if places.available_permits() == 0 {
+            crowded.notify_one();
+        }
+        if let Ok(place) = timeout(WAIT_FOR_PLACE, Arc::clone(places).acquire_owned()).await {
+            return place.expect("the semaphore is never closed");
+        }
+    }
+}
 
 /// Serves `router` until `shutdown` completes, then waits for the requests in flight.
 pub async fn serve(listener: TcpListener, router: Router, options: &Options, shutdown: impl Future<Output = ()>) {
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(options.client_timeout).max_header_size(MAX_HEADER_BYTES);
-    let places = Arc::new(Semaphore::new(options.connections as usize));
-    let stop = watch::Sender::new(());
+    let places = Arc::new(Semaphore::new(most_connections(options.connections)));
+    let (stop, crowded) = (watch::Sender::new(()), Arc::new(Notify::new()));
 
     let accept_all = async {
-        while let Ok(place) = Arc::clone(&places).acquire_owned().await {
+        loop {
             let socket = Socket { stream: accept(&listener).await, pace: Pace::new(options.client_timeout) };
+            let place = take_place(&places, &crowded).await;
             let service = TowerToHyperService::new(router.clone());
             let connection = http.serve_connection(TokioIo::new(socket), service);
-            let stopping = stop.subscribe();
+            let (stopping, crowded) = (stop.subscribe(), Arc::clone(&crowded));
             tokio::spawn(async move {
-                converse(connection, stopping).await;
+                converse(connection, stopping, &crowded).await;
                 drop(place);
             });
         }
@@ -72,12 +102,22 @@ async fn accept(listener: &TcpListener) -> TcpStream {
 
 type Connection = http1::Connection<TokioIo<Socket>, TowerToHyperService<Router>>;
 
-async fn converse(mut connection: Connection, mut stopping: watch::Receiver<()>) {
+async fn converse(mut connection: Connection, mut stopping: watch::Receiver<()>, crowded: &Notify) {
+    let asked_to_close = async {
+        tokio::select! {
+            _ = stopping.changed() => {}
+            () = sleep(YOUTH).then(|()| crowded.notified()) => {}
+        }
+    };
     let ended = tokio::select! {
         biased;
         ended = &mut connection => ended,
-        _ = stopping.changed() => {
+        () = asked_to_close => {
             Pin::new(&mut connection).graceful_shutdown();
+            // An idle connection ends at once, and has nothing to linger for.
+            if (&mut connection).now_or_never().is_some() {
+                return;
+            }
             (&mut connection).await
         }
     };

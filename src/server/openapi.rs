@@ -27,6 +27,8 @@ use super::{access, front, reply, routes};
             recall either side from a noisy or partial cue.\n\nA body is read as JSON whatever its \
             `Content-Type`. The same memories are served over MCP at `POST /mcp`.",
     ),
+    // Relative, so that the reference page calls the server that it came from.
+    servers((url = "/", description = "The server that this document came from.")),
     tags(
         (name = "Memories", description = "Create, describe, copy and delete memories."),
         (name = "Learning", description = "Change what a memory holds."),

@@ -130,7 +130,7 @@ impl From<registry::Error> for Problem {
             NotFound(_) => Code::MemoryNotFound,
             Exists(_) => Code::MemoryExists,
             KeyReused => Code::IdempotencyKeyReused,
-            Overloaded => Code::Overloaded,
+            Overloaded | NoRoom => Code::Overloaded,
             Unavailable(_) => Code::StoreUnavailable,
             Damaged { .. } => Code::MemoryDamaged,
             Internal => Code::Internal,

@@ -40,9 +40,9 @@ pub async fn read<I: Send + 'static, T: Serialize>(
     name: &str,
     input: I,
     work: impl FnOnce(&Memory, &I) -> u64 + Send,
-    answer: impl FnOnce(&Memory, &I) -> Result<T, Error> + Send + 'static,
+    answer: impl Fn(&Memory, &I) -> Result<T, Error> + Send + 'static,
 ) -> Reply {
-    let print = move |memory: &Memory, input: I| Ok(to_json(&answer(memory, &input)?));
+    let print = move |memory: &Memory, input: &I| Ok(to_json(&answer(memory, input)?));
     let bytes = app.registry.read(name, input, work, print).await?;
     Ok(from_json_bytes(app.buffers.hold(bytes)?))
 }

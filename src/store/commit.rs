@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-use super::pool::{Lease, Query};
+use super::connection::Query;
+use super::pool::Lease;
 use super::record::Chunk;
 use super::{Blank, Entry, Error, Head, Receipt, Revision, blank, now, record};
 

@@ -1,15 +1,17 @@
 //! Copies a store as it is at one instant, while servers go on using it.
 
-use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use futures_util::TryStreamExt;
-use sqlx::{AnyConnection, AssertSqlSafe, Connection, Row};
+use sqlx::{AssertSqlSafe, Row};
 
+use super::connection::Connection;
 use super::location::{Location, beside};
-use super::pool::Lease;
 use super::record::Chunk;
-use super::{Entry, Error, OpenError, Receipt, Store, schema};
+use super::{Entry, Error, Head, OpenError, Receipt, Record, Store, schema};
+
+/// Whether a memory's records can be loaded and lead to its head.
+type Loads = fn(Vec<Record>, &Head) -> bool;
 
 /// What a copy holds.
 #[derive(Debug)]
@@ -17,18 +19,17 @@ pub struct Copied {
     /// Names the copy, without credentials.
     pub target: String,
     pub memories: u64,
-    /// Memories that fail a checksum. They are copied as they are.
+    /// Memories that cannot be loaded. They are copied as they are.
     pub damaged: Vec<String>,
 }
 
-/// Copies a store of either kind to a new SQLite file, which appears only once it is complete.
-pub async fn backup(store: &str, file: &Path) -> Result<Copied, OpenError> {
+pub async fn backup(store: &str, file: &Path, loads: Loads) -> Result<Copied, OpenError> {
     let refuse = |reason| Location::File(file.into()).refuse(reason);
     if file.exists() || beside(file, "-wal").exists() {
         return Err(refuse(Error::Failed("it exists already, or its log does; name a new file".into())));
     }
     let partial = beside(file, &format!(".{}.partial", std::process::id()));
-    let copied = copy(&Location::parse(store)?, &Location::File(partial.clone()), &refuse).await;
+    let copied = copy(&Location::parse(store)?, &Location::File(partial.clone()), loads, &refuse).await;
     let copied = copied.and_then(|copied| {
         publish(&partial, file).map_err(refuse)?;
         Ok(Copied { target: file.display().to_string(), ..copied })
@@ -52,8 +53,7 @@ fn publish(partial: &Path, file: &Path) -> Result<(), Error> {
     Ok(())
 }
 
-/// Adds every memory of one store to another: all of them, or none if a name is taken.
-pub async fn migrate(from: &str, to: &str) -> Result<Copied, OpenError> {
+pub async fn migrate(from: &str, to: &str, loads: Loads) -> Result<Copied, OpenError> {
     let (from, to) = (Location::parse(from)?, Location::parse(to)?);
     if let Location::Ram = to {
         return Err(to.refuse(Error::Failed("a copy there would be gone at once".into())));
@@ -63,7 +63,7 @@ pub async fn migrate(from: &str, to: &str) -> Result<Copied, OpenError> {
         Location::File(path) if path.exists() => from.claim().map_err(|reason| from.refuse(reason))?,
         _ => None,
     };
-    copy(&from, &to, &|reason| to.refuse(reason)).await
+    copy(&from, &to, loads, &|reason| to.refuse(reason)).await
 }
 
 enum Fault {
@@ -80,12 +80,17 @@ impl From<sqlx::Error> for Fault {
 async fn copy(
     from: &Location,
     to: &Location,
+    loads: Loads,
     refuse_target: &(impl Fn(Error) -> OpenError + Sync),
 ) -> Result<Copied, OpenError> {
     let (mut source, format) = begin_reading(from).await.map_err(|reason| from.refuse(reason))?;
     let target = Store::open_at(to).await.map_err(refuse_target)?;
-    let copied = transfer(&mut source, format, &target).await;
+    let entries = transfer(&mut source, format, &target).await;
     let _ = source.close().await;
+    let copied = match entries {
+        Ok(entries) => check(entries, &target, loads).await.map_err(Fault::Target),
+        Err(fault) => Err(fault),
+    };
     target.close().await;
     copied.map_err(|fault| match fault {
         Fault::Source(reason) => from.refuse(reason),
@@ -94,7 +99,7 @@ async fn copy(
 }
 
 /// Also gives the store's format: an older one is read as it is, and not migrated.
-async fn begin_reading(location: &Location) -> Result<(AnyConnection, i64), Error> {
+async fn begin_reading(location: &Location) -> Result<(Connection, i64), Error> {
     let postgres = location.is_postgres();
     let mut connection = location.connect_to_inspect().await?;
     let begin = if postgres {
@@ -102,35 +107,34 @@ async fn begin_reading(location: &Location) -> Result<(AnyConnection, i64), Erro
     } else {
         "BEGIN"
     };
-    sqlx::raw_sql(begin).execute(&mut connection).await?;
+    connection.execute(sqlx::raw_sql(begin)).await?;
     let format = schema::format(&mut connection, postgres).await?;
     Ok((connection, format.ok_or_else(|| Error::Failed("it holds no memories: no server has used it".into()))?))
 }
 
-async fn transfer(source: &mut AnyConnection, format: i64, target: &Store) -> Result<Copied, Fault> {
-    let [entries, records] = schema::select_all(format);
+/// Returns the catalogue of what it copied.
+async fn transfer(source: &mut Connection, format: i64, target: &Store) -> Result<Vec<Entry>, Fault> {
+    let [catalogue, records] = schema::select_all(format);
     let mut lease = target.writer.pool.take().await.map_err(Fault::Target)?;
     lease.begin().await.map_err(Fault::Target)?;
-    let mut names = HashMap::new();
-    let mut copied = Copied { target: target.describe().into(), memories: 0, damaged: Vec::new() };
-    let mut entries = sqlx::query(AssertSqlSafe(entries)).fetch(&mut *source);
-    while let Some(row) = entries.try_next().await? {
+    let (mut entries, mut rows) = (Vec::new(), source.rows(sqlx::query(AssertSqlSafe(catalogue))));
+    while let Some(row) = rows.try_next().await? {
         let entry = Entry::from_row(&row).map_err(Fault::Source)?;
         if lease.execute(entry.insert()).await.map_err(Fault::Target)? == 0 {
             let taken = format!("it has a memory named {:?} already; nothing was copied", entry.name);
             return Err(Fault::Target(Error::Failed(taken)));
         }
-        copied.memories += 1;
-        if entry.settings().is_ok() {
-            names.insert(entry.head.uid, entry.name);
-        } else {
-            copied.damaged.push(entry.name);
-        }
+        entries.push(entry);
     }
-    drop(entries);
-    copied.damaged.extend(copy_records(source, records, &mut lease).await?.iter().filter_map(|uid| names.remove(uid)));
-    let mut receipts = sqlx::query("SELECT * FROM recency_receipts").fetch(source);
-    while let Some(row) = receipts.try_next().await? {
+    drop(rows);
+    let mut rows = source.rows(sqlx::query(AssertSqlSafe(records)));
+    while let Some(row) = rows.try_next().await? {
+        let chunk = Chunk::from_row(&row).map_err(Fault::Source)?;
+        Chunk::insert(&mut lease, vec![chunk]).await.map_err(Fault::Target)?;
+    }
+    drop(rows);
+    let mut rows = source.rows(sqlx::query("SELECT * FROM recency_receipts"));
+    while let Some(row) = rows.try_next().await? {
         let receipt = Receipt::from_row(&row).map_err(Fault::Source)?;
         match Receipt::insert(&mut lease, vec![(receipt, row.try_get("written_at")?)]).await {
             Ok(()) | Err(Error::Conflict) => {}
@@ -138,23 +142,22 @@ async fn transfer(source: &mut AnyConnection, format: i64, target: &Store) -> Re
         }
     }
     lease.commit().await.map_err(Fault::Target)?;
-    Ok(copied)
+    Ok(entries)
 }
 
-/// Returns the uids of the memories with a damaged record.
-async fn copy_records(
-    source: &mut AnyConnection,
-    select: String,
-    target: &mut Lease,
-) -> Result<HashSet<String>, Fault> {
-    let mut damaged = HashSet::new();
-    let mut rows = sqlx::query(AssertSqlSafe(select)).fetch(source);
-    while let Some(row) = rows.try_next().await? {
-        let chunk = Chunk::from_row(&row).map_err(Fault::Source)?;
-        if !chunk.is_intact() {
-            damaged.insert(chunk.uid.clone());
+/// Loads each memory from the copy, since records can pass their checksums and still not follow from each other.
+async fn check(entries: Vec<Entry>, copy: &Store, loads: Loads) -> Result<Copied, Error> {
+    let mut copied = Copied { target: copy.describe().into(), memories: entries.len() as u64, damaged: Vec::new() };
+    for entry in entries {
+        let is_sound = match copy.records(&entry.head.uid, None).await {
+            Ok(records) => entry.settings().is_ok() && loads(records, &entry.head),
+            Err(Error::Damaged(_)) => false,
+            Err(error) => return Err(Error::Failed(format!("it was written, but cannot be read back: {error}"))),
+        };
+        // A server on the target may have removed the memory meanwhile.
+        if !is_sound && copy.head(&entry.name).await?.is_some_and(|head| head.uid == entry.head.uid) {
+            copied.damaged.push(entry.name);
         }
-        Chunk::insert(target, vec![chunk]).await.map_err(Fault::Target)?;
     }
-    Ok(damaged)
+    Ok(copied)
 }

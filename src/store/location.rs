@@ -3,10 +3,11 @@
 use std::fs::{File, OpenOptions, TryLockError};
 use std::path::{Path, PathBuf};
 
-use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
-use sqlx::any::AnyConnectOptions;
-use sqlx::{AnyConnection, ConnectOptions, Row};
+use sqlx::Row;
+use sqlx::sqlite::SqliteConnectOptions;
 
+use super::connection::Connection;
+use super::postgres_url::{PostgresUrl, replaces_system_authorities};
 use super::{Error, OpenError};
 
 /// The page size is fixed because `record::padding` depends on it. Compaction keeps reusing the same
@@ -21,12 +22,15 @@ const SQLITE_SESSION: &str = "
     PRAGMA journal_size_limit = 67108864;
     PRAGMA busy_timeout = 2000";
 
-/// The timeouts free the rows that a vanished replica had locked.
+/// The timeouts free the rows that a vanished replica had locked. A load or a backup is one long statement, so a role's
+/// limits on those are lifted.
 const POSTGRES_SESSION: &str = "
     SET default_transaction_isolation = 'read committed';
     SET lock_timeout = '2s';
     SET idle_in_transaction_session_timeout = '5s';
     SET client_min_messages = error;
+    SELECT set_config(name, '0', false) FROM unnest(ARRAY['statement_timeout', 'transaction_timeout']) AS name
+        WHERE current_setting(name, true) IS NOT NULL;
     SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'";
 
 #[cfg(unix)]
@@ -36,7 +40,7 @@ const OWNER_ONLY: u32 = 0o600;
 pub(super) enum Location {
     Ram,
     File(PathBuf),
-    Postgres(Box<AnyConnectOptions>),
+    Postgres(Box<PostgresUrl>),
 }
 
 impl Location {
@@ -44,13 +48,15 @@ impl Location {
         let refuse = |store: String, reason: String| OpenError { store, reason: Error::Failed(reason) };
         let accepted = "give the path of a SQLite file, `:memory:` or a postgres:// URL";
         match store.split_once("://") {
-            Some(("postgres" | "postgresql", _)) => match store.parse() {
-                Ok(options) => Ok(Self::Postgres(Box::new(options))),
-                Err(error) => Err(refuse(
-                    "postgres://…".into(),
-                    format!("{error}; percent-encode any of @ / : ? # in the password"),
-                )),
+            Some(("postgres" | "postgresql", _)) => match PostgresUrl::parse(store) {
+                Ok(url) => Ok(Self::Postgres(Box::new(url))),
+                Err(reason) => Err(refuse("postgres://…".into(), reason)),
             },
+            _ if may_hold_a_password(store) => {
+                let reason = "it looks like a database's address, but is no URL; write it as \
+                    postgres://USER@HOST:PORT/DATABASE, or if it is a file, start it with ./";
+                Err(refuse("that was given".into(), reason.into()))
+            }
             Some((scheme, _)) => Err(refuse(format!("{scheme}://…"), accepted.into())),
             None if store.is_empty() => Err(refuse("\"\"".into(), accepted.into())),
             None if store == ":memory:" => Ok(Self::Ram),
@@ -67,11 +73,7 @@ impl Location {
         match self {
             Self::Ram => ":memory:".into(),
             Self::File(path) => path.display().to_string(),
-            Self::Postgres(options) => {
-                let url = &options.database_url;
-                let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
-                format!("postgres://{}{port}{}", url.host_str().unwrap_or_default(), url.path())
-            }
+            Self::Postgres(url) => url.description.clone(),
         }
     }
 
@@ -105,39 +107,69 @@ impl Location {
         }
     }
 
-    pub async fn connect(&self) -> Result<AnyConnection, Error> {
-        self.connect_as("rw").await
+    pub async fn connect(&self) -> Result<Connection, Error> {
+        self.connect_as(false).await
     }
 
     /// A connection that leaves the files as it finds them.
-    pub async fn connect_to_inspect(&self) -> Result<AnyConnection, Error> {
+    pub async fn connect_to_inspect(&self) -> Result<Connection, Error> {
         // On closing, a writable connection folds in a log that it found, and a read-only one
         // leaves behind a log that it made.
         let has_log = matches!(self, Self::File(path) if beside(path, "-wal").exists());
-        self.connect_as(if has_log { "ro" } else { "rw" }).await
+        self.connect_as(has_log).await
     }
 
-    async fn connect_as(&self, sqlite_mode: &str) -> Result<AnyConnection, Error> {
-        sqlx::any::install_default_drivers();
-        let (options, session) = match self {
-            Self::Ram => ("sqlite::memory:".parse()?, SQLITE_SESSION),
-            Self::File(path) => {
-                let path = path.canonicalize()?;
-                let path = percent_encode(path.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC);
-                (format!("sqlite:{path}?mode={sqlite_mode}").parse()?, SQLITE_SESSION)
-            }
-            Self::Postgres(options) => (AnyConnectOptions::clone(options), POSTGRES_SESSION),
+    async fn connect_as(&self, is_read_only: bool) -> Result<Connection, Error> {
+        let options = match self {
+            Self::Ram => "sqlite::memory:".parse()?,
+            Self::File(path) => SqliteConnectOptions::new().filename(path.canonicalize()?).read_only(is_read_only),
+            Self::Postgres(url) => return connect_to_primary(url).await,
         };
-        let mut connection = options.disable_statement_logging().connect().await?;
-        sqlx::raw_sql(session).execute(&mut connection).await?;
-        if self.is_postgres() {
-            let standby = sqlx::query("SELECT pg_is_in_recovery()").fetch_one(&mut connection).await?;
-            if standby.try_get(0)? {
-                return Err(Error::Failed("the database is a standby, whose answers may be stale".into()));
-            }
-        }
+        let mut connection = Connection::open(options).await?;
+        connection.execute(sqlx::raw_sql(SQLITE_SESSION)).await?;
         Ok(connection)
     }
+}
+
+async fn connect_to_primary(url: &PostgresUrl) -> Result<Connection, Error> {
+    if let Some(file) = url.authorities.as_deref().filter(|file| !replaces_system_authorities(file)) {
+        return Err(Error::Failed(format!(
+            "other authorities would be trusted beside {file:?}; set SSL_CERT_FILE to that path, and unset SSL_CERT_DIR"
+        )));
+    }
+    let mut connection = Connection::open(url.options.clone()).await?;
+    connection.execute(sqlx::raw_sql(POSTGRES_SESSION)).await?;
+    for standby in connection.all_rows(sqlx::query("SELECT pg_is_in_recovery()")).await? {
+        if standby.try_get(0)? {
+            return Err(Error::Failed("the database is a standby, whose answers may be stale".into()));
+        }
+    }
+    Ok(connection)
+}
+
+/// Whether this is a list of settings such as `host=db password=…`, or a URL with a slip at its start.
+fn may_hold_a_password(store: &str) -> bool {
+    const KEYS: [&str; 11] =
+        ["host", "hostaddr", "server", "port", "dbname", "database", "user", "password", "pwd", "service", "sslmode"];
+    let store = store.to_lowercase();
+    let ends_in_key = |before: &str| {
+        before
+            .trim_end()
+            .rsplit([' ', '\t', '\n', ';', '?', '&', '"', '\''])
+            .next()
+            .is_some_and(|key| KEYS.contains(&key))
+    };
+    let has_credentials = store.rsplit_once('@').is_some_and(|(before, _)| {
+        // A drive's letter is no user, and a scheme is refused by name.
+        before.split_once(':').is_some_and(|(user, rest)| user.len() > 1 && !rest.starts_with("//"))
+    });
+    !store.starts_with(['.', '/']) && (has_credentials || store.rsplit('=').skip(1).any(ends_in_key))
+}
+
+/// The file of the only authorities that this store's server may be signed by.
+#[cfg(all(unix, feature = "cli"))]
+pub(crate) fn authorities(store: &str) -> Option<PathBuf> {
+    if let Ok(Location::Postgres(url)) = Location::parse(store) { url.authorities } else { None }
 }
 
 pub(super) fn beside(path: &Path, suffix: &str) -> PathBuf {

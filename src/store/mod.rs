@@ -4,10 +4,12 @@
 
 mod blank;
 mod commit;
+mod connection;
 mod copy;
 mod error;
 mod location;
 mod pool;
+mod postgres_url;
 mod record;
 mod rows;
 mod schema;
@@ -22,7 +24,9 @@ use tokio::sync::{mpsc, oneshot};
 
 pub(crate) use blank::Blank;
 pub(crate) use commit::{Action, Commit};
-pub use copy::{Copied, backup, migrate};
+use connection::Query;
+pub use copy::Copied;
+pub(crate) use copy::{backup, migrate};
 pub(crate) use error::Error;
 pub use error::OpenError;
 use location::Location;
@@ -30,6 +34,8 @@ use pool::{Lease, Pool};
 pub(crate) use record::Record;
 pub(crate) use rows::{Entry, Head, Receipt, Revision, now};
 use writer::{Waiting, Writer};
+#[cfg(all(unix, feature = "cli"))]
+pub(crate) use {location::authorities, postgres_url::replaces_system_authorities};
 
 const SQLITE_READERS: u32 = 4;
 /// For reading, and as many again for writing.
@@ -91,7 +97,7 @@ impl Store {
         schema::check(&mut self.readers.take().await?).await
     }
 
-    async fn find<T>(&self, query: pool::Query<'_>, read: fn(&AnyRow) -> Result<T, Error>) -> Result<Option<T>, Error> {
+    async fn find<T>(&self, query: Query<'_>, read: fn(&AnyRow) -> Result<T, Error>) -> Result<Option<T>, Error> {
         self.readers.take().await?.row(query).await?.as_ref().map(read).transpose()
     }
 
@@ -122,13 +128,18 @@ impl Store {
         self.entries(sqlx::query("SELECT * FROM recency_catalogue WHERE expires_at <= $1 LIMIT 64").bind(now())).await
     }
 
-    async fn entries(&self, query: pool::Query<'_>) -> Result<Vec<Entry>, Error> {
+    async fn entries(&self, query: Query<'_>) -> Result<Vec<Entry>, Error> {
         self.readers.take().await?.rows(query).await?.iter().map(Entry::from_row).collect()
     }
 
     /// A memory's changes since `after`. If its log does not hold that revision, all its records: the snapshot first.
     pub async fn records(&self, uid: &str, after: Option<Revision>) -> Result<Vec<Record>, Error> {
         record::read(&mut self.readers.take().await?, uid, after).await
+    }
+
+    /// The size of what [`Self::records`] would give.
+    pub async fn record_bytes(&self, uid: &str, after: Option<Revision>) -> Result<u64, Error> {
+        record::size(&mut self.readers.take().await?, uid, after).await
     }
 
     /// Keeps other replicas from writing to a memory until the turn is used or dropped, or has
@@ -159,7 +170,12 @@ impl Store {
                 lease
             }
         };
-        self.writer.commit_begun(&mut lease, &commit).await
+        let committed = self.writer.commit_begun(&mut lease, &commit).await;
+        if matches!(committed, Err(Error::Failed(_))) && self.is_shared() {
+            // Older sessions may not have seen what this one has, such as that the database is read-only now.
+            self.readers.drop_idle();
+        }
+        committed
     }
 
     /// Does a little of the work that waits for no request. Returns whether more is left.

@@ -7,14 +7,13 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use futures_util::TryStreamExt;
-use sqlx::any::{AnyArguments, AnyRow};
-use sqlx::{Any, AnyConnection, AssertSqlSafe, Connection};
+use sqlx::AssertSqlSafe;
+use sqlx::any::AnyRow;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::Error;
+use super::connection::{Connection, Query};
 use super::location::Location;
-
-pub(super) type Query<'q> = sqlx::query::Query<'q, Any, AnyArguments>;
 
 /// How long PostgreSQL may take over a connection or a row. It exceeds the session's `lock_timeout`.
 const READ_PATIENCE: Duration = Duration::from_secs(3);
@@ -30,7 +29,7 @@ pub(super) struct Pool {
     location: Location,
     size: u32,
     permits: Arc<Semaphore>,
-    idle: Mutex<Vec<(AnyConnection, Instant)>>,
+    idle: Mutex<Vec<(Connection, Instant)>>,
 }
 
 impl Pool {
@@ -59,7 +58,7 @@ impl Pool {
         })
     }
 
-    async fn reuse_or_connect(&self) -> Result<AnyConnection, Error> {
+    async fn reuse_or_connect(&self) -> Result<Connection, Error> {
         let idle = self.idle.lock().unwrap().pop();
         if let Some((mut connection, since)) = idle {
             let trusted = !self.location.is_postgres() || since.elapsed() < TRUSTED_IDLE;
@@ -84,9 +83,13 @@ impl Pool {
             Err(_) => Err(Error::Failed(format!("the database did not answer within {patience:?}"))),
         };
         if let Err(Error::Failed(_)) = result {
-            self.idle.lock().unwrap().clear();
+            self.drop_idle();
         }
         result
+    }
+
+    pub fn drop_idle(&self) {
+        self.idle.lock().unwrap().clear();
     }
 
     /// Waits for the leases to come back, and closes every connection.
@@ -103,7 +106,7 @@ impl Pool {
 /// A borrowed connection.
 pub(super) struct Lease {
     pool: Arc<Pool>,
-    connection: Option<AnyConnection>,
+    connection: Option<Connection>,
     busy: bool,
     in_transaction: bool,
     _permit: OwnedSemaphorePermit,
@@ -114,7 +117,7 @@ impl Lease {
         self.pool.location.is_postgres()
     }
 
-    fn start(&mut self) -> (&Pool, &mut AnyConnection) {
+    fn start(&mut self) -> (&Pool, &mut Connection) {
         self.busy = true;
         (&self.pool, self.connection.as_mut().expect("held until drop"))
     }
@@ -122,9 +125,9 @@ impl Lease {
     /// Returns the number of rows changed.
     pub async fn execute(&mut self, query: Query<'_>) -> Result<u64, Error> {
         let (pool, connection) = self.start();
-        let done = pool.watch(WRITE_PATIENCE, query.execute(connection)).await?;
+        let changed = pool.watch(WRITE_PATIENCE, connection.execute(query)).await?;
         self.busy = false;
-        Ok(done.rows_affected())
+        Ok(changed)
     }
 
     /// Runs `sql` with its `{rows}` replaced by as many rows of `columns` parameters as there are
@@ -156,7 +159,7 @@ impl Lease {
         mut visit: impl FnMut(AnyRow) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let (pool, connection) = self.start();
-        let mut rows = query.fetch(connection);
+        let mut rows = connection.rows(query);
         while let Some(row) = pool.watch(READ_PATIENCE, rows.try_next()).await? {
             visit(row)?;
         }

@@ -6,7 +6,8 @@ use std::ops::Range;
 use sqlx::Row;
 use sqlx::any::AnyRow;
 
-use super::pool::{Lease, Query};
+use super::connection::Query;
+use super::pool::Lease;
 use super::rows::checksum;
 use super::{Error, Revision};
 
@@ -25,7 +26,7 @@ pub struct Record {
 
 /// One row of `recency_records`.
 pub(super) struct Chunk {
-    pub uid: String,
+    uid: String,
     revision: Revision,
     start: i64,
     size: i64,
@@ -131,16 +132,36 @@ pub(super) fn chunks<'a>(
     })
 }
 
+/// Selects from the rows that follow `after`, or from all of a memory's if its log does not hold that revision.
+macro_rules! select_since {
+    ($columns:literal, $rest:literal, $uid:expr, $after:expr) => {
+        sqlx::query(concat!(
+            "SELECT ",
+            $columns,
+            " FROM recency_records WHERE uid = $1 AND revision > coalesce(
+             (SELECT revision FROM recency_records WHERE uid = $1 AND revision = $2 AND token = $3 AND start = 0), -1) ",
+            $rest
+        ))
+        .bind($uid)
+        .bind($after.map(|after| after.number.cast_signed()))
+        .bind($after.map(|after| after.token))
+    };
+}
+
+pub(super) async fn size(lease: &mut Lease, uid: &str, after: Option<Revision>) -> Result<u64, Error> {
+    let query = select_since!("CAST(coalesce(sum(size), 0) AS BIGINT)", "AND start = 0", uid, after);
+    let bytes: Option<i64> = lease.row(query).await?.map(|row| row.try_get(0)).transpose()?;
+    Ok(bytes.unwrap_or(0).max(0).cast_unsigned())
+}
+
 /// Reads in one statement, which sees each commit whole or not at all.
 pub(super) async fn read(lease: &mut Lease, uid: &str, after: Option<Revision>) -> Result<Vec<Record>, Error> {
-    let query = sqlx::query(
-        "SELECT uid, revision, token, start, size, whole, checksum, bytes FROM recency_records
-         WHERE uid = $1 AND revision > coalesce(
-             (SELECT revision FROM recency_records WHERE uid = $1 AND revision = $2 AND token = $3 AND start = 0), -1)
-         ORDER BY revision, start",
+    let query = select_since!(
+        "uid, revision, token, start, size, whole, checksum, bytes",
+        "ORDER BY revision, start",
+        uid,
+        after
     );
-    let query =
-        query.bind(uid).bind(after.map(|after| after.number.cast_signed())).bind(after.map(|after| after.token));
     let incomplete = |number| Error::Damaged(format!("a part of the record of revision {number} is missing"));
     let mut records = Vec::new();
     let mut open: Option<Record> = None;

@@ -7,7 +7,8 @@ use sqlx::any::AnyRow;
 use twox_hash::XxHash3_64;
 
 use super::Error;
-use super::pool::{Lease, Query};
+use super::connection::Query;
+use super::pool::Lease;
 
 /// Covers whose the bytes are and their place too, so that misplaced bytes are damaged ones.
 pub(super) fn checksum(uid: &str, place: &[u8], bytes: &[u8]) -> i64 {

@@ -1,8 +1,10 @@
 //! The tables, the format version that guards them, and the migration from an older format.
 
-use sqlx::{AnyConnection, AssertSqlSafe, Connection, Row};
+use sqlx::any::AnyRow;
+use sqlx::{AssertSqlSafe, Row};
 
 use super::Error;
+use super::connection::Connection;
 use super::location::Location;
 use super::pool::Lease;
 
@@ -68,24 +70,30 @@ pub(super) fn select_all(format: i64) -> [String; 2] {
         .map(|table| format!("SELECT *, CAST({token} AS BIGINT) AS token FROM {table}"))
 }
 
-const POSTGRES_TABLES: &str = "SELECT CAST(tablename AS TEXT) FROM pg_tables WHERE schemaname = current_schema() AND tablename = 'recency_format'";
+/// The whole search path counts, because a schema with the role's name goes to its front as soon as it is created.
+/// A store that this role may not read is somebody else's.
+const POSTGRES_TABLES: &str = "SELECT CAST(relname AS TEXT) FROM pg_class
+    WHERE relname = 'recency_format' AND pg_table_is_visible(oid)
+        AND (has_table_privilege(oid, 'SELECT')
+            OR relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = current_schema()))";
 const SQLITE_TABLES: &str = "SELECT name FROM sqlite_schema WHERE type = 'table'";
 const VERSION: &str = "SELECT version FROM recency_format";
 
 /// The format of the store in this database, if there is one. One that this release must not touch is an error.
-pub(super) async fn format(connection: &mut AnyConnection, postgres: bool) -> Result<Option<i64>, Error> {
+pub(super) async fn format(connection: &mut Connection, postgres: bool) -> Result<Option<i64>, Error> {
     let query = if postgres { POSTGRES_TABLES } else { SQLITE_TABLES };
-    let tables: Vec<String> = sqlx::query_scalar(query).fetch_all(&mut *connection).await?;
+    let tables = connection.all_rows(sqlx::query(query)).await?;
     if tables.is_empty() {
         return Ok(None);
     }
-    if !tables.iter().any(|table| table == "recency_format") {
+    if !tables.iter().any(|table| table.try_get(0).is_ok_and(|name: String| name == "recency_format")) {
         return Err(Error::Failed("it is another program's database".into()));
     }
-    accept(sqlx::query_scalar(VERSION).fetch_one(connection).await?).map(Some)
+    accept(connection.all_rows(sqlx::query(VERSION)).await?.pop()).map(Some)
 }
 
-fn accept(format: i64) -> Result<i64, Error> {
+fn accept(version: Option<AnyRow>) -> Result<i64, Error> {
+    let format = version.ok_or_else(|| Error::Damaged("its format version is missing".into()))?.try_get(0)?;
     if (1..=FORMAT).contains(&format) {
         return Ok(format);
     }
@@ -146,11 +154,14 @@ async fn run(lease: &mut Lease, statements: &str) -> Result<(), Error> {
 }
 
 async fn stored_format(lease: &mut Lease) -> Result<i64, Error> {
-    let row = lease.row(sqlx::query(VERSION)).await?;
-    accept(row.ok_or_else(|| Error::Damaged("its format version is missing".into()))?.try_get(0)?)
+    accept(lease.row(sqlx::query(VERSION)).await?)
 }
 
 pub(super) async fn check(lease: &mut Lease) -> Result<(), Error> {
+    if lease.is_postgres() {
+        // It changes nothing, but a read-only database refuses it.
+        lease.execute(sqlx::query("UPDATE recency_format SET version = version WHERE false")).await?;
+    }
     match stored_format(lease).await? {
         FORMAT => Ok(()),
         older => Err(Error::Failed(format!("it was put back to format {older}; restart this server to migrate it"))),

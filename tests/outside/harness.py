@@ -8,6 +8,8 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
+BINARY = os.environ.get("RECENCY_BIN", "target/release/recency")
+
 
 class Api:
     """One kept-alive connection."""
@@ -43,11 +45,10 @@ class Server:
 
 
 @contextmanager
-def serve(*options, wrapper=()):
-    """The release binary on a free port of loopback, with a temporary SQLite store."""
-    binary = os.environ.get("RECENCY_BIN", "target/release/recency")
+def serve(*options, wrapper=(), store=None):
+    """The release binary on a free port of loopback, with a temporary SQLite store unless one is given."""
     with tempfile.TemporaryDirectory() as folder:
-        command = [*wrapper, binary, "--listen", "127.0.0.1:0", "--store", f"{folder}/store.db"]
+        command = [*wrapper, BINARY, "--listen", "127.0.0.1:0", "--store", store or f"{folder}/store.db"]
         with subprocess.Popen([*command, *options], stdout=subprocess.PIPE, text=True) as process:
             try:
                 yield Server(process)

@@ -7,6 +7,7 @@ use super::{About, LayerKind, RANK_FIRST, Takes, text};
 use crate::api::{Kind, Value};
 use crate::error::{Error, Result};
 use crate::layers::{Column, EncodedCue, Layer, Similarities, Totals, Wanted, hashing};
+use crate::meter::spend;
 use crate::models::Role;
 
 pub struct Record;
@@ -103,6 +104,7 @@ fn fold_number(number: &Number) -> String {
 
 /// The share of the cue's slots that the record has. Both are sorted.
 fn similarity(cue: &[&str], record: &str) -> f32 {
+    spend(text::COMPARISON_WORK + 10 * record.len() + 100 * cue.len());
     let mut slots = record.split('\n').peekable();
     let shared = cue.iter().filter(|&&wanted| {
         while slots.next_if(|&slot| slot < wanted).is_some() {}

@@ -10,11 +10,14 @@ use super::{About, LayerKind, RANK_FIRST, Takes};
 use crate::api::{Kind, Value};
 use crate::error::Result;
 use crate::layers::recognition::{copies_among, differ_as_written};
-use crate::layers::sketch::{Sketch, words_in_use};
+use crate::layers::sketch::{SPLITTING_WORK, Sketch, words_in_use};
 use crate::layers::{Column, EncodedCue, Layer, Similarities, Totals, Wanted, hashing};
+use crate::meter::spend;
 use crate::models::Role;
 
 pub const COMPARISON_WORK: usize = 400;
+/// The work of one character of a text against 64 of the cue, in an edit distance.
+const EDITING_WORK: usize = 100;
 /// Similarity below this is reported as 0, which bounds the work on long texts.
 const FAINTEST: f32 = 0.02;
 /// Extra edits where the cue differs by a word that another text has: among Marys, "mary lee" is no typo of "mark lee".
@@ -75,6 +78,7 @@ impl LayerKind for Text {
 
 /// Without a threshold, the texts that the cue is a copy of rank first.
 fn compare(column: &Column, cue: &EncodedCue, stamps: &[f64], wanted: Wanted) -> Similarities<'static> {
+    spend(COMPARISON_WORK * stamps.len() + SPLITTING_WORK * cue.folded.len());
     let (folded, texts) = (cue.folded.as_str(), column.folded_texts(stamps));
     if let Some(threshold) = wanted.threshold {
         let values = similarities(folded, texts, |_| true, if wanted.near_misses { 0.0 } else { threshold });
@@ -97,6 +101,7 @@ pub fn fold(text: &str) -> String {
     let folded: String = if text.is_ascii() {
         text.to_ascii_lowercase()
     } else {
+        spend(2000 * text.len());
         text.nfd().default_case_fold().nfkd().default_case_fold().nfkc().collect()
     };
     folded.split_whitespace().collect::<Vec<_>>().join(" ")
@@ -127,8 +132,12 @@ fn similarities<'a>(
     let similarity = |(text, sketch): (&str, Sketch)| {
         let length = sketch.length.max(cue_sketch.length) as usize;
         let most_edits = (length as f32 * slack).sqrt() as usize;
+        if sketch.fewest_edits(cue_sketch) > most_edits {
+            return None;
+        }
+        let compared = if with_swaps.is_some() { cue_sketch.length as usize } else { 2 * most_edits };
+        spend(EDITING_WORK * length * (1 + compared / 64));
         let edits = match &with_swaps {
-            _ if sketch.fewest_edits(cue_sketch) > most_edits => None,
             Some(comparator) => Some(comparator.distance(text.chars())),
             None => levenshtein::distance_with_args(
                 cue.chars(),
@@ -140,6 +149,7 @@ fn similarities<'a>(
         if edits == 0 {
             return Some(1.0);
         }
+        spend(2 * SPLITTING_WORK * text.len());
         if !real_words.is_subset(&text.split(' ').collect()) {
             edits = length.min(edits + REAL_WORD_EDITS);
         }

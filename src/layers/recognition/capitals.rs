@@ -4,9 +4,12 @@ use std::cell::LazyCell;
 
 use super::spelling::{base_letter, is_listed};
 use crate::layers::kinds::text::fold;
+use crate::layers::sketch::SPLITTING_WORK;
+use crate::meter::spend;
 
 /// Whether a cue and an item, as they were sent, are different keys although their folded forms are alike.
 pub fn differ_as_written(cue: &str, item: &str) -> bool {
+    spend(2 * SPLITTING_WORK * (cue.len() + item.len()));
     powers(cue) != powers(item)
         || flags(cue).zip(flags(item)).any(|(a, b)| a != b)
         || units(cue).zip(units(item)).any(|(a, b)| is_other_unit(a, b))

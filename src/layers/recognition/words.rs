@@ -5,7 +5,8 @@ use std::cell::LazyCell;
 use std::collections::HashSet;
 
 use super::spelling::{is_same_word, is_slip, most_slips};
-use crate::layers::sketch::{Sketch, words_in_use};
+use crate::layers::sketch::{SPLITTING_WORK, Sketch, words_in_use};
+use crate::meter::spend;
 
 const STOPS: [char; 7] = ['.', ',', ';', ':', '!', '?', '。'];
 const QUOTES: [char; 12] = ['"', '\'', '“', '”', '‘', '’', '«', '»', '(', ')', '¿', '¡'];
@@ -101,6 +102,7 @@ pub fn copies_among<'a>(cue: &str, texts: impl Iterator<Item = Option<(&'a str, 
     let is_copy_of = |text: &str| {
         // Keys often begin alike, so the comparison starts at the first word that differs.
         let alike = cue.bytes().zip(text.bytes()).take_while(|(a, b)| a == b).count();
+        spend(10 * alike);
         let start = cue.as_bytes()[..alike].iter().rposition(|&byte| byte == b' ').map_or(0, |space| space + 1);
         let (mut typed, mut meant) = (words(&cue[start..]), words(&text[start..]));
         let mut follows_number = cue[..start].trim_end().ends_with(char::is_numeric);
@@ -109,6 +111,7 @@ pub fn copies_among<'a>(cue: &str, texts: impl Iterator<Item = Option<(&'a str, 
                 (Some(word), Some(original)) => (word, original),
                 (word, original) => return word == original,
             };
+            spend(SPLITTING_WORK * (word.len() + original.len()));
             if !(is_same_word(word, original)
                 || take_joined(word, original, &mut meant)
                 || take_joined(original, word, &mut typed)

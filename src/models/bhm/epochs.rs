@@ -8,6 +8,7 @@ use super::fast::MOST_TERMS;
 use super::trained::Trained;
 use super::trial::{Learner, present};
 use crate::linalg::{Matrix, Row, padded};
+use crate::meter::spend;
 use crate::models::{Lesson, Side};
 
 /// The index of a lesson, and the β of its trial.
@@ -81,6 +82,7 @@ impl Bhm {
         };
         let mut weights: Vec<Array2<f32>> = self.sizes().zip(self.shape.sides()).map(plain).collect();
         for (lesson, beta) in trials {
+            spend(2 * (self.parameters.iterations + 2) * self.entries());
             let patterns = [Side::X, Side::Y].map(|side| lessons[lesson].pair.side(side));
             let states = patterns.map(Row::to_vec);
             let inputs = [Side::X, Side::Y].map(|side| self.inputs(side, [patterns[side as usize]].into_iter()));

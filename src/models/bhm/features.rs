@@ -8,6 +8,7 @@ use ndarray::ArrayViewMut1;
 use twox_hash::XxHash3_64;
 
 use crate::linalg::{Matrix, vectorized};
+use crate::meter::spend;
 use crate::models::{Role, Units};
 
 /// The most patterns of a layer that this many features can tell apart.
@@ -79,6 +80,7 @@ impl Features {
         let first_halves = features.iter_mut().map(|row| &mut row[..padded_half]);
         projections.add_rows_to_many(0, &mut first_halves.zip(states).collect::<Vec<_>>());
         for row in features.iter_mut() {
+            spend(16 * self.count);
             vectorized(
                 #[inline(always)]
                 || {

@@ -31,6 +31,13 @@ impl Patch for Terms {
         *network = network.with_weights(matrices, self.one_way);
     }
 
+    fn work(&self) -> usize {
+        // Reading and writing a matrix costs about as much as eight terms.
+        let passes =
+            |terms: &LowRank| terms.inputs.rows() + 8 * usize::from(terms.scale != 1.0 || terms.inputs.rows() > 0);
+        self.terms.iter().map(|terms| passes(terms) * terms.inputs.columns() * terms.outputs.columns()).sum()
+    }
+
     fn save<'a>(&'a self, file: &mut Writer<'a>) {
         file.field("one_way", self.one_way);
         file.field("scales", self.terms.iter().map(|terms| terms.scale).collect::<Vec<_>>());
@@ -82,11 +89,7 @@ impl Trained {
     /// Readers wait while an update is applied, so a long one is done now, on a copy.
     pub fn into_update(mut self, before: &Bhm) -> Update {
         const LONG: usize = 1 << 25;
-        // Reading and writing a matrix costs about as much as eight terms.
-        let passes =
-            |terms: &LowRank| terms.inputs.rows() + 8 * usize::from(terms.scale != 1.0 || terms.inputs.rows() > 0);
-        let passes: usize = self.terms.iter().flat_map(|patch| &patch.terms).map(passes).sum();
-        if passes * before.pass_work(0) > LONG {
+        if self.terms.as_ref().is_some_and(|terms| terms.work() > LONG) {
             self.network(before);
         }
         Update { next: self.next.map(|next| Box::new(next) as _), patch: self.terms.map(|terms| Box::new(terms) as _) }

@@ -7,7 +7,9 @@ use super::equations::{Parameters, Presented, Weights, transmit};
 use super::fast::Deferred;
 use super::trained::{Terms, Trained};
 use crate::linalg::{Matrix, Row, fold_pairs, largest_gap, map_pairs, vectorized};
+use crate::meter::spend;
 use crate::models::standing::{LARGEST_GREY_GAP, strength};
+use crate::models::work::OVERHEAD;
 use crate::models::{LEAST_STRENGTH, Pair, Role, Side};
 
 /// One trial, on W alone or on W and V. `presented` gives the side that a matrix takes its input from.
@@ -73,6 +75,7 @@ impl<'a> Learner<'a> {
 
     /// One trial of eq. 4 or 5. Returns its squared error.
     pub fn present(&mut self, pair: usize, beta: f64) -> f32 {
+        spend(OVERHEAD + 16 * self.network.shape.units());
         vectorized(
             #[inline(always)]
             || {
@@ -108,6 +111,7 @@ impl<'a> Learner<'a> {
     /// How far past merely coming back a pair is, in one direction. Negative if it does not come back.
     pub fn margin(&self, pair: usize, from: Side) -> f32 {
         let (units, delta) = (self.network.shape.side(from.other()), self.network.parameters.delta);
+        spend(500 + 8 * units.count);
         let (mut activation, target) = (self.weights[from as usize].activation(pair), self.targets(from).row(pair));
         vectorized(
             #[inline(always)]

@@ -24,7 +24,7 @@ use self::arguments::{TOOLS, only_reads};
 use super::App;
 use super::access::Role;
 use super::extract::read_body;
-use super::problem::Problem;
+use super::problem::{Code, Problem};
 use super::reply::Reply;
 
 /// A call is parsed on the async threads, and carries one pair at most.
@@ -107,7 +107,7 @@ impl ServerHandler for Agent {
     async fn call_tool(
         &self,
         call: CallToolRequestParams,
-        _: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let Some(tool) = self.get_tool(&call.name) else {
             return Err(ErrorData::invalid_params(format!("there is no tool {:?}", call.name), None));
@@ -118,7 +118,10 @@ impl ServerHandler for Agent {
             if !only_reads(&tool) {
                 role.check_write()?;
             }
-            tools::call(&app, &tool.name, call.arguments.unwrap_or_default()).await
+            let answer = tools::call(&app, &tool.name, call.arguments.unwrap_or_default());
+            // The token is cancelled when the client leaves, so nobody reads that problem.
+            let left = || Err(Problem::new(Code::IncompleteBody, "the client has left"));
+            context.ct.run_until_cancelled(answer).await.unwrap_or_else(left)
         });
         let result = match outcome.await.unwrap_or_else(|_| Err(Problem::internal())) {
             Ok(reply) => CallToolResult::structured(reply),

@@ -84,8 +84,8 @@ async fn recall(app: &App, arguments: Recall) -> Answer {
         return Err(invalid("give either cue or value"));
     }
     let request = parse(json!({"x": cue, "y": value, "top_k": top_k, "threshold": threshold}))?;
-    let brief = |memory: &Memory, request| {
-        let reply = json!(memory.recall(&request)?);
+    let brief = |memory: &Memory, request: &_| {
+        let reply = json!(memory.recall(request)?);
         let mut answer = json!({"match": reply["match"].as_object().map(brief_item)});
         if let Some(candidates) = reply.get("candidates") {
             answer["candidates"] = brief_items(candidates);
@@ -110,7 +110,7 @@ async fn list(app: &App, List { memory, limit, after }: List) -> Answer {
         let memories: Value = page.memories.iter().map(brief_memory).collect();
         return Ok(without_nulls(json!({"memories": memories, "next": page.next})));
     };
-    let brief = |memory: &Memory, page: Page| {
+    let brief = |memory: &Memory, page: &Page| {
         let page = json!(memory.items(page.limit, page.after.as_deref())?);
         Ok(without_nulls(json!({"items": brief_items(&page["items"]), "next": page["next"]})))
     };

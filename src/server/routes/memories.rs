@@ -124,7 +124,7 @@ struct Snapshot(#[expect(dead_code, reason = "only its schema is used")] Vec<u8>
 )]
 pub async fn get_snapshot(app: State, Path(name): Path<String>) -> Reply {
     let buffers = app.buffers.clone();
-    let copy = move |memory: &Memory, ()| {
+    let copy = move |memory: &Memory, (): &()| {
         let snapshot = memory.snapshot();
         let mut reservation = Reservation::default();
         let room = buffers.reserve(&mut reservation, snapshot.len() as u64);

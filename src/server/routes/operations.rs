@@ -32,12 +32,12 @@ pub async fn health() -> Response {
 
 /// Can it serve?
 ///
-/// It can while the store answers.
+/// It can while the store answers and takes writes.
 #[utoipa::path(
     get, path = "/readyz", tag = "Operations",
     responses(
         (status = 200, description = "It can serve.", body = Health),
-        (status = 503, description = "The store does not answer."),
+        (status = 503, description = "The store does not answer, or is read-only."),
     ),
 )]
 pub async fn readiness(app: State) -> Reply {

@@ -50,7 +50,7 @@ pub async fn recall_batch(app: State, Path(name): Path<String>, body: Json<Batch
     responses((status = 200, description = "One point for each number of flips.", body = EvaluateReply)),
 )]
 pub async fn evaluate(app: State, Path(name): Path<String>, body: Json<EvaluateRequest>) -> Reply {
-    ask(&app, &name, body, |_, _| u64::MAX, Memory::evaluate).await
+    ask(&app, &name, body, Memory::evaluate_work, Memory::evaluate).await
 }
 
 /// The whole body goes to the job and ends with it, so that its share of the buffers is free for

@@ -84,3 +84,18 @@ async fn a_migration_carries_memories_and_keys_or_nothing() {
     assert!(target.train("taken", lesson(0), key("k", "train")).await.unwrap().replayed);
     assert_eq!(teach(&target, "free", 0).await, 1);
 }
+
+#[tokio::test]
+async fn a_backup_names_a_memory_whose_sound_records_do_not_follow_from_each_other() {
+    for damage in ["DELETE FROM recency_records WHERE revision = 1", "UPDATE recency_catalogue SET token = 1"] {
+        let (store, backup) = (stores::fresh(), stores::sqlite());
+        let registry = open(&store).await;
+        create(&registry, "hurt").await;
+        teach(&registry, "hurt", 0).await;
+        teach(&registry, "hurt", 1).await;
+        store.sql(damage);
+        create(&registry, "sound").await;
+        let printed = run(&["backup", backup.url(), "--store", store.url()]).await.unwrap_err();
+        assert!(printed.contains(r#"damaged, in the store and so in the copy: ["hurt"]"#), "{printed}");
+    }
+}

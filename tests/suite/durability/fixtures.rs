@@ -62,7 +62,7 @@ pub async fn assert_opens_whole(store: &TestStore, format: u32) {
 async fn the_store_opens_with_its_memories_and_keys() {
     for format in FORMATS {
         let (file, other) = (recorded_store(format), stores::fresh());
-        recency::store::migrate(file.url(), other.url()).await.unwrap();
+        recency::registry::migrate(file.url(), other.url()).await.unwrap();
         for store in [file, other] {
             assert_opens_whole(&store, format).await;
         }

@@ -125,3 +125,21 @@ async fn a_key_is_kept_for_a_day() {
     assert!(replayed("younger").await);
     assert!(!replayed("older").await);
 }
+
+#[tokio::test]
+async fn a_kept_reply_that_was_altered_is_neither_given_nor_applied_again() {
+    let store = stores::fresh();
+    let registry = open(&store).await;
+    create(&registry, "m").await;
+    registry.train("m", lesson(0), key("k", "train")).await.unwrap();
+    let mut connection = store.connect().await;
+    let select = sqlx::query_scalar("SELECT reply FROM recency_receipts");
+    let mut reply: Vec<u8> = select.fetch_one(&mut connection).await.unwrap();
+    // Under a bare stream cipher, this would turn the revision from 1 into 3.
+    reply[r#"{"revision":"#.len()] ^= 2;
+    sqlx::query("UPDATE recency_receipts SET reply = $1").bind(reply).execute(&mut connection).await.unwrap();
+
+    let refusal = registry.train("m", lesson(0), key("k", "train")).await.unwrap_err();
+    assert!(refusal.to_string().contains("its reply is damaged"), "{refusal}");
+    assert_eq!(state(&registry, "m").await.unwrap(), (1, 1));
+}

@@ -8,6 +8,7 @@ mod faults;
 mod files;
 mod fixtures;
 mod keys;
+mod loading;
 mod migration;
 mod model;
 mod opening;

@@ -1,5 +1,6 @@
 //! Who waits for whom, the bounded queue, panics and the RAM budget.
 
+use std::cell::Cell;
 use std::sync::mpsc;
 
 use futures_util::future::join_all;
@@ -14,15 +15,16 @@ const BRIEF: u64 = 10_000_000;
 const LONG: u64 = u64::MAX;
 
 /// A long read that lasts until the sender is dropped. It returns the revision that it saw last.
-fn hold(
+pub fn hold(
     registry: &Registry,
     name: &'static str,
 ) -> (mpsc::Sender<()>, tokio::sync::oneshot::Receiver<()>, JoinHandle<u64>) {
     let (release, released) = mpsc::channel();
     let (start, started) = tokio::sync::oneshot::channel();
     let registry = registry.clone();
-    let read = move |memory: &Memory, ()| {
-        let _ = start.send(());
+    let start = Cell::new(Some(start));
+    let read = move |memory: &Memory, (): &()| {
+        let _ = start.take().map(|start| start.send(()));
         let _ = released.recv();
         Ok(memory.revision())
     };
@@ -30,9 +32,41 @@ fn hold(
 }
 
 #[tokio::test]
-async fn a_recall_does_not_queue_behind_a_writer_that_waits_for_a_long_reader() {
+async fn a_write_leaves_a_long_reader_its_own_copy() {
     let store = stores::fresh();
     let registry = open(&store).await;
+    create(&registry, "m").await;
+    let (release, started, reader) = hold(&registry, "m");
+    started.await.unwrap();
+    assert_eq!(timeout(FOREVER, teach(&registry, "m", 0)).await.unwrap(), 1);
+    assert_eq!(state(&registry, "m").await.unwrap(), (1, 1));
+    drop(release);
+    assert_eq!(reader.await.unwrap(), 0);
+    registry.close().await;
+    assert_eq!(state(&open(&store).await, "m").await.unwrap(), (1, 1));
+}
+
+#[tokio::test]
+async fn a_read_that_outgrows_its_estimate_leaves_the_async_thread() {
+    let store = stores::fresh();
+    let registry = open(&store).await;
+    registry.create(Some("m"), &parse(&json!({"model": "modern", "x": {"kind": "text"}})), None).await.unwrap();
+    let long = |n| json!({"x": format!("{n} {} xstatiomx", "the quick brown fox ".repeat(1000))});
+    let pairs: Vec<_> = (0..20).map(long).chain([json!({"id": "meant", "x": "station"})]).collect();
+    registry.train("m", parse(&json!({"pairs": pairs})), None).await.unwrap();
+
+    for (cue, is_in_line) in [("station", true), ("statiom", false)] {
+        let recall = |memory: &Memory, request: &_| Ok((memory.recall(request)?, std::thread::current().id()));
+        let (reply, thread) = registry.read("m", parse(&json!({"x": cue})), Memory::recall_work, recall).await.unwrap();
+        assert_eq!((&*reply.matched.unwrap().id, thread == std::thread::current().id()), ("meant", is_in_line));
+    }
+}
+
+#[tokio::test]
+async fn a_recall_does_not_queue_behind_a_writer_that_waits_for_a_long_reader() {
+    let store = stores::fresh();
+    // With no room for a second copy, the writer has to wait.
+    let registry = Registry::open(Options { ram_budget: 1, ..options(&store) }).await.unwrap();
     create(&registry, "m").await;
     let (release, started, reader) = hold(&registry, "m");
     started.await.unwrap();

@@ -112,6 +112,24 @@ async fn other_origins_are_refused() {
 }
 
 #[tokio::test]
+async fn the_servers_own_page_is_known_behind_a_proxy_that_drops_or_changes_the_port() {
+    let server = Server::start().await;
+    for (host, origin, site, status) in [
+        ("localhost", "http://localhost:8080", None, 200),
+        ("localhost", "https://localhost:8443", Some("same-origin"), 200),
+        ("localhost:80", "http://localhost:8080", Some("same-origin"), 200),
+        ("[::1]", "http://[::1]:8080", None, 200),
+        ("localhost", "http://localhost:3000", Some("same-site"), 403),
+        ("localhost:7411", "http://localhost:3000", None, 403),
+        ("localhost", "http://other.example:8080", Some("same-origin"), 403),
+    ] {
+        let request = server.request(Method::GET, "/v1/memories").header("Host", host).header("Origin", origin);
+        let request = site.into_iter().fold(request, |request, site| request.header("Sec-Fetch-Site", site));
+        assert_eq!(Reply::of(request).await.status, status, "{host} {origin} {site:?}");
+    }
+}
+
+#[tokio::test]
 async fn named_origins_get_working_cors_and_no_others_do() {
     let origins = "HTTPS://App.example:443/, http://localhost:3000";
     let server = Server::with(&["--api-key", "writer-key", "--allow-origin", origins]).await;

@@ -65,13 +65,35 @@ async fn half_a_body_writes_nothing() {
 }
 
 #[tokio::test]
-async fn a_connection_past_the_cap_waits_for_a_place() {
-    let server = Server::with(&["--max-connections", "1", "--client-timeout", "1"]).await;
+async fn a_connection_past_the_cap_takes_the_place_of_an_idle_one() {
+    let server = Server::with(&["--max-connections", "1", "--client-timeout", "1000"]).await;
     let idle = send_raw(&server, "").await;
     let waiting = send_raw(&server, head("GET /healthz", 0)).await;
     assert!(read_until_closed(waiting).await.starts_with("HTTP/1.1 200"));
     let read = idle.into_std().map(|mut idle| std::io::Read::read(&mut idle, &mut [0]));
     assert_eq!(read.unwrap().unwrap(), 0, "the idle one must have been closed first");
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn idle_connections_do_not_use_up_the_limit_on_open_files() {
+    // The soft limit can be raised. Under a hard one, connections must make way.
+    for (limit, all_stay) in [("-Sn", true), ("-n", false)] {
+        let store = crate::stores::fresh();
+        let serve = crate::support::serve(store.url(), &["--client-timeout", "1000"]);
+        let mut command = std::process::Command::new("sh");
+        command.args(["-c", &format!("ulimit {limit} 100 && exec \"$@\""), "sh"]);
+        command.arg(serve.get_program()).args(serve.get_args());
+        let server = Server::spawn(command).await;
+        let mut idle = Vec::new();
+        for _ in 0..110 {
+            idle.push(send_raw(&server, "").await);
+        }
+        server.get("/readyz").await.ok();
+        server.put(SHAPES, super::settings()).await.ok();
+        let read = idle.remove(0).into_std().map(|mut oldest| std::io::Read::read(&mut oldest, &mut [0]));
+        assert_eq!(read.unwrap().is_err(), all_stay, "{limit}");
+    }
 }
 
 /// A training request whose body has been announced and not yet sent, and that body.

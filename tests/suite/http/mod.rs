@@ -4,6 +4,7 @@ mod access;
 mod connections;
 mod limits;
 mod mcp;
+mod metering;
 mod observing;
 mod openapi;
 mod problems;

@@ -1,18 +1,22 @@
 //! The OpenAPI file and the reference page.
 
-use serde_json::Value;
+use recency::server::DEFAULT_LISTEN;
+use serde_json::{Value, json};
 
 use crate::support::Server;
 
 #[tokio::test]
 async fn the_committed_file_is_current() {
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/openapi/openapi.json");
-    let served = Server::start().await.get("/openapi.json").await;
+    let mut served = Server::start().await.get("/openapi.json").await.ok();
+    assert_eq!(served["servers"][0]["url"], "/");
+    // A file comes from no server, so it names the usual one.
+    served["servers"] = json!([{"url": format!("http://{DEFAULT_LISTEN}"), "description": "The default address."}]);
     if std::env::var_os("UPDATE_OPENAPI").is_some() {
-        std::fs::write(path, &served.body).unwrap();
+        std::fs::write(path, format!("{served:#}\n")).unwrap();
     }
     let committed: Value = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
-    assert!(committed == served.ok(), "it is stale: run `UPDATE_OPENAPI=1 cargo test openapi`");
+    assert!(committed == served, "it is stale: run `UPDATE_OPENAPI=1 cargo test openapi`");
 }
 
 #[tokio::test]
