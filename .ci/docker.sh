@@ -17,13 +17,16 @@ need_docker() {
     eval "$images"
 }
 
-# Compose is a plugin of docker on some hosts and a program of its own on others.
+# Compose is a plugin of docker on most hosts. Debian 12's program of that name is too old for a project's `name`.
 compose() {
     if docker compose version >/dev/null 2>&1; then
         docker compose "$@"
-    else
-        docker-compose "$@"
+        return
     fi
+    local folder=$PWD/target/compose
+    [ -x "$folder/bin/docker-compose" ] ||
+        micromamba create --yes --quiet --prefix "$folder" --channel conda-forge docker-compose >&2
+    DOCKER_BUILDKIT=0 "$folder/bin/docker-compose" "$@"
 }
 
 # compose_build COMPOSE_OPTION...: builds on the images that need_docker imported.

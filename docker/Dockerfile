@@ -1,8 +1,8 @@
 # From the repository's root: docker build -f docker/Dockerfile -t recency .
 
 # The builder needs cargo and a C compiler, the runtime only glibc and libgcc.
-ARG BUILDER_IMAGE=rust:1.95-bookworm
-ARG RUNTIME_IMAGE=gcr.io/distroless/cc-debian12
+ARG BUILDER_IMAGE=rust:1.95-trixie
+ARG RUNTIME_IMAGE=gcr.io/distroless/cc-debian13
 
 FROM ${BUILDER_IMAGE} AS builder
 WORKDIR /src

@@ -1,5 +1,6 @@
 # PostgreSQL, three replicas and HAProxy:
-#   RECENCY_API_KEY=... POSTGRES_PASSWORD=... docker compose -f docker/compose.cluster.yaml up
+#   RECENCY_API_KEY=... POSTGRES_PASSWORD=... POSTGRES_VOLUME=... docker compose -f docker/compose.cluster.yaml up
+name: recency-cluster
 
 x-replica: &replica
   build:
@@ -57,3 +58,5 @@ networks:
 
 volumes:
   postgres-data:
+    # It has no default: the old name may be another project's, and a new one would leave an existing database behind.
+    name: "${POSTGRES_VOLUME:?set POSTGRES_VOLUME to recency-postgres for a new cluster, or to docker_postgres-data to keep one that 0.1.0 made}"

@@ -1,4 +1,6 @@
 # RECENCY_API_KEY=... docker compose -f docker/compose.yaml up
+name: recency
+
 services:
   recency:
     build:
@@ -21,3 +23,5 @@ services:
 
 volumes:
   recency-data:
+    # Stores that already exist have this name, so it must not follow the project's.
+    name: ${RECENCY_VOLUME:-docker_recency-data}
