@@ -45,3 +45,10 @@ wait_healthy() {
     echo "the container $1 did not become healthy" >&2
     return 1
 }
+
+# needs_a_name FILE: without a project's name, Compose refuses the file and says how to keep an existing store.
+needs_a_name() {
+    local refusal
+    if refusal=$(unset COMPOSE_PROJECT_NAME && compose -f "$1" config 2>&1); then return 1; fi
+    grep -q -- '-p docker to keep' <<<"$refusal"
+}

@@ -1,6 +1,9 @@
 # PostgreSQL, three replicas and HAProxy:
-#   RECENCY_API_KEY=... POSTGRES_PASSWORD=... POSTGRES_VOLUME=... docker compose -f docker/compose.cluster.yaml up
-name: recency-cluster
+#   RECENCY_API_KEY=... POSTGRES_PASSWORD=... docker compose -p recency-cluster -f docker/compose.cluster.yaml up
+
+# The volume is named after the project. There is no default: the folder's name may be another project's too, and any
+# other would leave behind a store that exists.
+name: "${COMPOSE_PROJECT_NAME:?name the project, with -p recency-cluster for a new one, or -p docker to keep the store of one that was started with no name}"
 
 x-replica: &replica
   build:
@@ -58,5 +61,3 @@ networks:
 
 volumes:
   postgres-data:
-    # It has no default: the old name may be another project's, and a new one would leave an existing database behind.
-    name: "${POSTGRES_VOLUME:?set POSTGRES_VOLUME to recency-postgres for a new cluster, or to docker_postgres-data to keep one that 0.1.0 made}"

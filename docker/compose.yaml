@@ -1,5 +1,8 @@
-# RECENCY_API_KEY=... docker compose -f docker/compose.yaml up
-name: recency
+# RECENCY_API_KEY=... docker compose -p recency -f docker/compose.yaml up
+
+# The volume is named after the project. There is no default: the folder's name may be another project's too, and any
+# other would leave behind a store that exists.
+name: "${COMPOSE_PROJECT_NAME:?name the project, with -p recency for a new one, or -p docker to keep the store of one that was started with no name}"
 
 services:
   recency:
@@ -23,5 +26,3 @@ services:
 
 volumes:
   recency-data:
-    # Stores that already exist have this name, so it must not follow the project's.
-    name: ${RECENCY_VOLUME:-docker_recency-data}

@@ -1,7 +1,7 @@
 //! Counting work as it is done, and stopping what has done too much or is no longer wanted.
 //!
-//! The unit is one multiply-add of a matrix product. Other work counts as the multiply-adds that take as long, at about
-//! 25 a nanosecond. Work is stopped by unwinding, so no loop needs an exit and no cache keeps half a result.
+//! The unit is one multiply-add of a matrix product. Other work counts as the multiply-adds that take as long, at 20
+//! to 40 a nanosecond. Work is stopped by unwinding, so no loop needs an exit and no cache keeps half a result.
 
 use std::cell::{Cell, RefCell};
 use std::panic::{self, AssertUnwindSafe};

@@ -5,8 +5,9 @@ use std::process::Command;
 
 use crate::store;
 
-/// The database driver takes that from the environment, which safe code cannot change. So if need be, the process
-/// starts again in place, with the same arguments and id. If that fails, opening the store says what to set.
+/// The database driver also trusts what `SSL_CERT_FILE` names, or else the system's authorities, and safe code cannot set
+/// a variable. So if need be, the process starts again in place, with the same arguments and id. If that fails, opening
+/// the store says what to set.
 pub fn trust_only_those_of(stores: &[&str]) {
     let Some(file) = stores.iter().find_map(|store| store::authorities(store)) else { return };
     if !store::replaces_system_authorities(&file)

@@ -1,11 +1,11 @@
 //! A planned write, and applying it.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use super::{Memory, Written};
 use crate::items::Edit;
 use crate::meter::uncounted;
-use crate::models::Update;
+use crate::models::{Network, Update};
 
 /// The outcome of a write: never the request, since replayed training could drift on another CPU.
 pub struct Change {
@@ -83,10 +83,14 @@ impl Memory {
             Body::Delta(delta) => *delta,
         };
         match update {
-            Update { next: Some(next), .. } => self.network = next.into(),
+            Update { next: Some(next), .. } => self.network = Arc::<dyn Network>::from(next).into(),
             Update { patch: Some(patch), .. } => {
                 self.network();
-                uncounted(|| patch.apply(&mut **self.network.get_mut().expect("it has just been built")));
+                let network = self.network.get_mut().expect("it has just been built");
+                uncounted(|| match Arc::get_mut(network) {
+                    Some(own) => patch.apply(own),
+                    None => *network = patch.applied_to(&**network).into(),
+                });
             }
             _ => self.network = OnceLock::new(),
         }

@@ -61,6 +61,21 @@ impl Memory {
         }))
     }
 
+    /// Refuses items that [`Self::as_training`] would swell to far more RAM than a memory may take.
+    #[cfg(feature = "server")]
+    pub(crate) fn check_copy(&self) -> Result<()> {
+        let pattern =
+            |layer: &crate::layers::Layer| layer.numbers() * if layer.is_pattern() && !layer.is_graded { 1 } else { 8 };
+        let patterns: usize = self.layers().map(pattern).sum();
+        let entries = self.items.slots().map(|slot| &self.items.table.entries[slot]);
+        let bytes: usize = entries.map(|entry| patterns + 8 * entry.reply_values as usize).sum();
+        if bytes as u64 / 2 <= self.limits.memory_bytes {
+            return Ok(());
+        }
+        let detail = "its items are too large to be copied at once: list them in pages, and train on each page";
+        Err(Error::new(ErrorKind::TooLarge, detail))
+    }
+
     pub fn weights(&self) -> Result<Weights> {
         self.network().weights()
     }

@@ -14,7 +14,7 @@ mod train;
 mod work;
 mod write;
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 pub use change::Change;
 #[cfg(feature = "server")]
@@ -25,19 +25,24 @@ pub use crate::tensors::Encoded;
 
 use crate::error::Result;
 use crate::items::{Items, Progress, Table};
+#[cfg(feature = "server")]
+use crate::layers::Layer;
 use crate::linalg::alone;
 use crate::meter::uncounted;
 use crate::models::{Network, Task};
 use spec::Spec;
 
 /// One associative memory. See the [crate] page for an example.
+///
+/// A clone shares the weights until either is written to.
+#[derive(Clone)]
 pub struct Memory {
     spec: Spec,
     limits: Limits,
     revision: u64,
     items: Items,
     /// Empty if it follows from the items and has not been needed since they changed.
-    network: OnceLock<Box<dyn Network>>,
+    network: OnceLock<Arc<dyn Network>>,
     /// Each slot's strength, from when it is first needed until the next write.
     strengths: OnceLock<Box<[OnceLock<f32>]>>,
 }
@@ -58,7 +63,7 @@ impl Memory {
     }
 
     fn of(spec: Spec, limits: Limits, revision: u64, items: Items, network: Option<Box<dyn Network>>) -> Self {
-        let network = network.map_or_else(OnceLock::new, OnceLock::from);
+        let network = network.map(Arc::from).map_or_else(OnceLock::new, OnceLock::from);
         Self { spec, limits, revision, items, network, strengths: OnceLock::new() }
     }
 
@@ -87,10 +92,26 @@ impl Memory {
         size_of::<Self>() + untaught.bytes() + untaught.cache_bytes(self.len()) + self.items.bytes() * 5 / 4
     }
 
+    /// A guess at [`Self::bytes`] for a memory with these settings and this much in a store.
+    #[cfg(feature = "server")]
+    pub(crate) fn bytes_once_loaded(settings: &Settings, stored_bytes: u64) -> Result<u64> {
+        let spec = Spec::check(settings, &Limits::NONE)?;
+        let weights = spec.untaught.bytes() as u64;
+        let items = stored_bytes.saturating_sub(if spec.model.learns_by_trials { weights } else { 0 });
+        // Beside what was sent, RAM holds a folded copy of a text, and a 32-bit one of numbers.
+        let halves = |layer: &Layer| match layer.numbers() {
+            0 => 4,
+            _ if layer.is_graded || layer.is_hashed() => 3,
+            _ => 2,
+        };
+        Ok(weights + items * halves(&spec.x).max(spec.y.as_ref().map_or(0, halves)) / 2 * 5 / 4)
+    }
+
     fn network(&self) -> &dyn Network {
         let pairs = || self.items.stored().pairs().collect();
         // Finished even if the request is stopped, or each retry of an impatient client would start it again.
-        &**self.network.get_or_init(|| uncounted(|| alone(|| self.spec.untaught.holding(&pairs, self.limits.work))))
+        let build = || self.spec.untaught.holding(&pairs, self.limits.work).into();
+        &**self.network.get_or_init(|| uncounted(|| alone(build)))
     }
 
     /// For planning, saving and estimates, which need no weights that follow from the items.

@@ -150,6 +150,7 @@ impl Memory {
             nearest: rankings[at].nearest,
             overlaps: rankings[at].similarities.overlaps().filter(|_| !is_hashed),
         };
+        let trace = trace.then(|| [Side::X, Side::Y].map(|side| checked.options.patterns && self.shows(side)));
         self.network().recall(&Recall {
             side,
             starts: &(0..rankings.len()).map(start).collect::<Vec<_>>(),

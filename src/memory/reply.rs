@@ -59,7 +59,7 @@ impl Memory {
         let found = answers.iter().flat_map(|answer| answer.matched.iter().chain(answer.candidates.iter().flatten()));
         let of_items: u64 = found.map(|found| u64::from(self.items.table.entries[found.slot].reply_values)).sum();
         let values = self.reply_values(answers.len(), options) + of_items;
-        check_reply(values, "the items are long, so send fewer cues or lower `top_k`")?;
+        check_reply(values, "each eight bytes of an item count as one, so send fewer cues or lower `top_k`")?;
         spend(VALUE * values as usize);
         let describe = |found| self.describe(found, options.patterns);
         let complete = |Answer { reply, matched, candidates }| RecallReply {

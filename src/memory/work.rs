@@ -7,8 +7,11 @@ use crate::models::{MOST_STEPS, Task, USUAL_STEPS, step_work};
 
 /// The cost of reading or printing one value.
 pub(super) const VALUE: usize = 50;
-/// An item in a reply takes as much room as this many numbers, beside what was taught.
+/// Beside patterns and texts, the reply to a cue, each item in it and each step of its trace take the room of this many
+/// numbers.
+const CUE_VALUES: usize = 32;
 const ITEM_VALUES: usize = 32;
+const STEP_VALUES: usize = 12;
 /// Steps allowed for in a batch, where the many that strange cues take would add up.
 const BATCH_STEPS: usize = 25;
 
@@ -25,7 +28,7 @@ impl Memory {
         self.network_as_is().work(task, self.items.stored())
     }
 
-    fn layers(&self) -> impl Iterator<Item = &Layer> {
+    pub(super) fn layers(&self) -> impl Iterator<Item = &Layer> {
         [&self.spec.x].into_iter().chain(&self.spec.y)
     }
 
@@ -81,8 +84,8 @@ impl Memory {
         let pattern = if options.patterns { self.pattern_values() } else { 0 };
         let traced = if options.trace { options.max_steps.unwrap_or(MOST_STEPS) } else { 0 };
         let items = 1 + options.top_k.unwrap_or(0).min(self.len());
-        let states = product([cues, traced.saturating_add(1), pattern + 2]);
-        states.saturating_add(product([cues, items, pattern + ITEM_VALUES]))
+        let parts = [(1, CUE_VALUES), (items, ITEM_VALUES), (traced, STEP_VALUES)];
+        parts.map(|(count, own)| product([cues, count, pattern + own])).into_iter().fold(0, u64::saturating_add)
     }
 
     /// The values in a reply that has the whole item.

@@ -50,7 +50,8 @@ impl Memory {
 
     /// Also gives the ids of the young items that the plan loses.
     pub(super) fn plan(&self, cause: Cause, edit: &Edit) -> Result<(Plan, Vec<String>)> {
-        // Rehearsal counts its own work, and at the limit settles for what it has. Testing the result comes on top.
+        // Rehearsal counts its own presentations, and at the limit settles for what it has. It must not be stopped
+        // before that, and checking its margins and testing its result can cost twice as much again.
         let rehearses = self.spec.model.learns_by_trials && !matches!(cause, Cause::Train { schedule: Some(_), .. });
         let remedy = match cause {
             Cause::Train { .. } => "send fewer pairs or epochs at a time, or keep fewer items in this memory",

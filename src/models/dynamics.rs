@@ -17,7 +17,8 @@ pub const MOST_STEPS: usize = 100;
 pub struct Options {
     pub dynamics: Option<Dynamics>,
     pub max_steps: Option<usize>,
-    pub trace: bool,
+    /// If there is to be a trace, whether it has the states of x and of y.
+    pub trace: Option<[bool; 2]>,
     pub seed: u64,
 }
 
@@ -190,8 +191,10 @@ pub fn iterate<'a, T: Default>(
         for at in (0..moving).rev() {
             let run = &mut runs[at];
             run.steps += 1;
-            if recall.options.trace {
-                run.trace.push(state(run.layers.clone(), run.energy));
+            if let Some(is_traced) = recall.options.trace {
+                let layer =
+                    |at: usize, side: Side| if is_traced[side as usize] { run.layers[at].clone() } else { Vec::new() };
+                run.trace.push(state([layer(0, recall.side), layer(1, recall.side.other())], run.energy));
             }
             spend(8 * run.visited.len());
             run.stopped = match () {

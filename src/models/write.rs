@@ -102,6 +102,9 @@ pub struct Update {
 pub trait Patch: Send + Sync {
     fn apply(&self, network: &mut dyn Network);
 
+    /// The same, on a copy.
+    fn applied_to(&self, network: &dyn Network) -> Box<dyn Network>;
+
     /// The multiply-adds of applying it, which each loading pays until the next snapshot.
     fn work(&self) -> usize;
 

@@ -10,7 +10,7 @@ pub(crate) struct Budget {
     used: Arc<AtomicU64>,
 }
 
-/// One holder changes it at a time.
+/// Bytes that count against a budget until this is dropped. Two threads must not change it at once.
 pub(crate) struct Share {
     budget: Budget,
     bytes: AtomicU64,
@@ -41,10 +41,10 @@ impl Share {
         self.budget.used.fetch_add(bytes.wrapping_sub(self.bytes.swap(bytes, Relaxed)), Relaxed);
     }
 
-    /// Becomes `bytes` if all other shares together have at most `others`.
-    pub fn try_set(&self, bytes: u64, others: u64) -> bool {
+    /// Becomes `bytes`, unless the other shares together are too large.
+    pub fn try_set(&self, bytes: u64, most_for_others: u64) -> bool {
         let held = self.bytes();
-        let with_this = |used: u64| (used - held).checked_add(bytes).filter(|_| used - held <= others);
+        let with_this = |used: u64| (used - held).checked_add(bytes).filter(|_| used - held <= most_for_others);
         let fits = self.budget.used.fetch_update(Relaxed, Relaxed, with_this).is_ok();
         if fits {
             self.bytes.store(bytes, Relaxed);

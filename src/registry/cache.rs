@@ -11,7 +11,7 @@ use super::loaded::Loaded;
 
 /// A load of this much never waits for room.
 pub(super) const SMALL_LOAD: u64 = 1 << 20;
-/// However large a load, it goes ahead beside this much. Otherwise small memories could keep it out for ever.
+/// Any load may start while the other memories hold up to this much. Otherwise small ones could keep it out for ever.
 const ALWAYS_BESIDE: u64 = 8 << 20;
 /// After this long a load evicts memories that are in use, so that their next requests cannot hold on to the room.
 const WAIT_FOR_IDLE: Duration = Duration::from_millis(250);
@@ -111,6 +111,14 @@ impl Cache {
         true
     }
 
+    /// Puts an equal copy in the place of `original`, if the cache still holds that.
+    pub fn replace(&self, name: &str, original: &Arc<Loaded>, copy: &Arc<Loaded>) {
+        let mut contents = self.contents.write().unwrap();
+        if let Some(slot) = contents.slots.get_mut(name).filter(|slot| Arc::ptr_eq(&slot.loaded, original)) {
+            slot.loaded = copy.clone();
+        }
+    }
+
     pub fn remove(&self, name: &str) {
         let _freed_after_unlocking = self.contents.write().unwrap().remove(name);
     }
@@ -135,40 +143,52 @@ impl Cache {
     /// Waits until records of this size may be read.
     pub async fn room_for_records(&self, bytes: u64) -> Result<Share, Error> {
         let share = self.records.empty_share();
-        grow(&share, bytes, self.records.limit, |_, _| {}).await?;
+        wait_until(|_| share.try_set(bytes, most_for_others(bytes, &self.records))).await?;
         Ok(share)
     }
 
-    /// Evicts and waits until a copy's share can grow to this size.
+    /// Evicts and waits until an empty share of the copies can have this size.
     pub async fn make_room(&self, share: &Share, bytes: u64) -> Result<(), Error> {
-        grow(share, bytes, self.copies.limit, |others, waited| {
-            let mut contents = self.contents.write().unwrap();
-            let excess = self.copies.used().saturating_sub(share.bytes() + others);
-            let idle = contents.in_order_of_eviction(Slot::is_idle);
-            let names = if idle.iter().map(|(_, slot)| slot.bytes).sum::<u64>() >= excess {
-                first_to_free(idle, excess)
-            } else if waited >= WAIT_FOR_IDLE {
-                first_to_free(contents.in_order_of_eviction(|_| true), contents.bytes.saturating_sub(others))
-            } else {
-                return;
-            };
-            let evicted = contents.remove_all(names);
-            drop(contents);
-            drop(evicted);
-        })
-        .await
+        wait_until(|waited| self.try_to_make_room(share, bytes, waited >= WAIT_FOR_IDLE)).await
+    }
+
+    /// If evicting idle memories is enough.
+    pub fn room_for_second_copy(&self, bytes: u64) -> Option<Share> {
+        let share = self.copies.empty_share();
+        (bytes <= self.copies.limit / 2 && self.try_to_make_room(&share, bytes, false)).then_some(share)
+    }
+
+    fn try_to_make_room(&self, share: &Share, bytes: u64, evicts_used: bool) -> bool {
+        let others = most_for_others(bytes, &self.copies);
+        if share.try_set(bytes, others) {
+            return true;
+        }
+        let mut contents = self.contents.write().unwrap();
+        let (used, idle) = (self.copies.used(), contents.in_order_of_eviction(Slot::is_idle));
+        let excess = used.saturating_sub(others);
+        let names = if idle.iter().map(|(_, slot)| slot.bytes).sum::<u64>() >= excess {
+            first_to_free(idle, excess)
+        } else if evicts_used && contents.bytes >= excess {
+            // Copies that have left the cache already will free their room by themselves.
+            first_to_free(contents.in_order_of_eviction(|_| true), contents.bytes.saturating_sub(others))
+        } else {
+            return false;
+        };
+        let evicted = contents.remove_all(names);
+        drop(contents);
+        drop(evicted);
+        share.try_set(bytes, others)
     }
 }
 
-/// `free` is told how much the other shares may keep, and how long this has waited.
-async fn grow(share: &Share, bytes: u64, limit: u64, free: impl Fn(u64, Duration)) -> Result<(), Error> {
-    let others = if bytes <= SMALL_LOAD.max(share.bytes()) { u64::MAX } else { limit.saturating_sub(bytes) };
-    let (others, started) = (others.max(ALWAYS_BESIDE), Instant::now());
-    while !share.try_set(bytes, others) {
-        free(others, started.elapsed());
-        if share.try_set(bytes, others) {
-            break;
-        }
+fn most_for_others(bytes: u64, budget: &Budget) -> u64 {
+    if bytes <= SMALL_LOAD { u64::MAX } else { budget.limit.saturating_sub(bytes).max(ALWAYS_BESIDE) }
+}
+
+/// `has_room` is told how long this has waited.
+async fn wait_until(has_room: impl Fn(Duration) -> bool) -> Result<(), Error> {
+    let started = Instant::now();
+    while !has_room(started.elapsed()) {
         if started.elapsed() > WAIT_FOR_ROOM {
             return Err(Error::NoRoom);
         }

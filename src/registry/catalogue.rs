@@ -1,6 +1,7 @@
 //! Creating, describing, deleting and expiring memories. None of it loads one.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 use std::time::Instant;
 
 use bytes::Bytes;
@@ -13,6 +14,7 @@ use super::loaded::{Loaded, Position, head_after_write};
 use super::log::Log;
 use super::{ATTEMPTS, Error, Idempotency, Outcome, Registry, Running};
 use crate::memory::{Layout, Memory, MemoryInfo, Settings};
+use crate::meter::{Meter, Owner};
 use crate::store::{self, Action, Commit, Entry, Head, Receipt};
 
 /// The work of reading one byte of a snapshot.
@@ -57,8 +59,12 @@ impl Registry {
         key: Option<Idempotency>,
     ) -> Result<Outcome<Created>, Error> {
         check_name(name)?;
-        let (limits, work) = (self.0.limits, snapshot.len() as u64 * IMPORT_WORK_PER_BYTE);
-        let memory = self.run(work, move || Memory::from_snapshot(&snapshot, limits)).await?;
+        let (limits, mut ticket) = (self.0.limits, self.0.queue.admit(snapshot.len() as u64 * IMPORT_WORK_PER_BYTE)?);
+        let read = move |snapshot: Bytes, meter: Arc<Meter>, _| async move {
+            meter.run(Owner::Server, || Memory::from_snapshot(&snapshot, limits)).ok_or(snapshot)
+        };
+        let memory = self.0.queue.run_metered(&mut ticket, snapshot, read).await?;
+        drop(ticket);
         self.add(name.into(), memory, false, key.map(|key| key.within(&name_scope(name)))).await
     }
 

@@ -7,7 +7,7 @@ use crate::memory::Limits;
 use crate::store::{self, Copied, Head, OpenError, Record};
 
 fn loads(records: Vec<Record>, head: &Head) -> bool {
-    rebuild(records, head, Limits::default()).is_ok()
+    rebuild(records, head, Limits::default()).is_ok_and(|(.., revision)| revision == head.revision)
 }
 
 /// Copies a store of either kind to a new SQLite file, which appears only once it is complete.

@@ -7,12 +7,15 @@ use super::budget::Share;
 use super::cache::SMALL_LOAD;
 use super::error::check_name;
 use super::loaded::{Loaded, Position};
-use super::locks::Guard;
 use super::log::Log;
-use super::queue::{is_heavy, isolate};
+use super::queue::isolate;
 use super::{ATTEMPTS, Error, Registry};
 use crate::memory::{Encoded, Layout, Limits, Memory};
 use crate::store::{self, Head, Record, Revision};
+
+/// Roughly how fast a memory loads, to weigh waiting for its long readers against loading it anew.
+const LOADED_BYTES_PER_MS: usize = 200_000;
+const SHORTEST_WAIT_MS: usize = 50;
 
 impl Registry {
     /// The memory, with every write that any server acknowledged before this call.
@@ -50,14 +53,12 @@ impl Registry {
         }
         let loading = self.0.loading.lock(name).await;
         let (registry, name) = (self.clone(), name.to_owned());
-        outlive_request(loading, async move { registry.reach_head(&name, wanted, asked).await }).await
-    }
-
-    /// Loads a second copy, and leaves the one in the cache to those who are reading it.
-    pub(super) async fn load_again(&self, name: &str) -> Result<Arc<Loaded>, Error> {
-        let loading = self.0.loading.lock(name).await;
-        let (registry, name) = (self.clone(), name.to_owned());
-        outlive_request(loading, async move { registry.load(&name, &registry.live_head(&name).await?).await }).await
+        // A task of its own outlives the client, so a retry waits for this load and does not start another.
+        let task = tokio::spawn(async move {
+            let _loading = loading;
+            registry.reach_head(&name, wanted, asked).await
+        });
+        task.await.unwrap_or(Err(Error::Internal))
     }
 
     async fn reach_head(&self, name: &str, wanted: Option<Head>, asked: Instant) -> Result<Arc<Loaded>, Error> {
@@ -94,8 +95,9 @@ impl Registry {
             return Ok(loaded);
         }
         let bytes = loaded.memory.read().await.bytes();
+        let patience = Duration::from_millis((SHORTEST_WAIT_MS + bytes / LOADED_BYTES_PER_MS) as u64);
         // Taken first, so that no writer moves the copy on from the revision that the records follow.
-        let Ok(gate) = tokio::time::timeout(loading_time(bytes), loaded.gate.clone().write_owned()).await else {
+        let Ok(gate) = tokio::time::timeout(patience, loaded.gate.clone().write_owned()).await else {
             // Long readers keep the old copy to themselves.
             self.give_up(name, loaded);
             return self.load(name, head).await;
@@ -105,7 +107,7 @@ impl Registry {
         }
         let (known, checked_at) = (loaded.position().revision, Instant::now());
         let behind = self.0.store.record_bytes(&head.uid, Some(known)).await.map_err(Error::in_memory(name))?;
-        // So much must wait for room, as a load does.
+        // Reading so much needs room in RAM, which only a load waits for.
         if behind > SMALL_LOAD.max(bytes as u64 / 2) {
             drop(gate);
             self.give_up(name, loaded);
@@ -119,7 +121,7 @@ impl Registry {
             return self.install(name, head, records, checked_at, self.0.cache.copies.empty_share()).await;
         }
         let (registry, name, head) = (self.clone(), name.to_owned(), head.clone());
-        isolate(is_heavy(bytes + size(&records)), async move {
+        isolate(true, async move {
             let _gate = gate;
             let (mut log, mut memory) = (loaded.log.lock().await, loaded.memory.write().await);
             let revision = replay(&mut memory, &mut log, known, records, &head).map_err(Error::in_memory(&name))?;
@@ -140,12 +142,20 @@ impl Registry {
     async fn load(&self, name: &str, head: &Head) -> Result<Arc<Loaded>, Error> {
         let bytes = self.0.store.record_bytes(&head.uid, None).await.map_err(Error::in_memory(name))?;
         let _records_room = self.0.cache.room_for_records(bytes).await?;
-        // A memory is about as large as its records, and `install` puts that right.
         let room = self.0.cache.copies.empty_share();
-        self.0.cache.make_room(&room, bytes).await?;
+        if bytes > SMALL_LOAD {
+            self.0.cache.make_room(&room, self.expected_bytes(name, bytes).await).await?;
+        }
         let checked_at = Instant::now();
         let records = self.0.store.records(&head.uid, None).await.map_err(Error::in_memory(name))?;
         self.install(name, head, records, checked_at, room).await
+    }
+
+    /// The RAM to set aside before records of this size are read. `install` corrects it.
+    async fn expected_bytes(&self, name: &str, stored: u64) -> u64 {
+        let settings = self.info(name).await.ok().map(|info| info.settings);
+        let expected = settings.and_then(|settings| Memory::bytes_once_loaded(&settings, stored).ok());
+        expected.unwrap_or(stored).min(stored.max(self.0.limits.memory_bytes.saturating_mul(5) / 4))
     }
 
     async fn install(
@@ -157,11 +167,16 @@ impl Registry {
         room: Share,
     ) -> Result<Arc<Loaded>, Error> {
         let (limits, wanted) = (self.0.limits, head.clone());
-        let rebuilt = isolate(is_heavy(size(&records)), async move { Ok(rebuild(records, &wanted, limits)) }).await?;
+        // Even short records can be long work: each text is hashed again.
+        let rebuilt = isolate(true, async move { Ok(rebuild(records, &wanted, limits)) }).await?;
         let (memory, log, revision) = rebuilt.map_err(Error::in_memory(name))?;
         let bytes = memory.bytes();
         // Weights that follow from the items are not built yet, so there is still time to make room for them.
-        self.0.cache.make_room(&room, bytes as u64).await?;
+        if bytes as u64 > room.bytes() {
+            // Two loads that each kept their share while they waited for more could wait for each other.
+            room.set(0);
+            self.0.cache.make_room(&room, bytes as u64).await?;
+        }
         let position = Position { revision, ..Position::at(head, checked_at) };
         let loaded = Loaded::new(head.uid.clone(), memory, log, position, room);
         self.0.cache.insert(name, &loaded, bytes);
@@ -173,28 +188,6 @@ impl Registry {
         let _loading = self.0.loading.lock(name).await;
         self.0.cache.remove(name);
     }
-}
-
-/// Finishes a load even if its client leaves, so that a retry waits for that load and does not start another.
-async fn outlive_request(
-    loading: Guard,
-    load: impl Future<Output = Result<Arc<Loaded>, Error>> + Send + 'static,
-) -> Result<Arc<Loaded>, Error> {
-    let task = tokio::spawn(async move {
-        let _loading = loading;
-        load.await
-    });
-    task.await.unwrap_or(Err(Error::Internal))
-}
-
-/// A generous guess, to weigh waiting for a memory's long readers against loading it anew.
-pub(super) fn loading_time(bytes: usize) -> Duration {
-    const BYTES_PER_MS: usize = 200_000;
-    Duration::from_millis((50 + bytes / BYTES_PER_MS) as u64)
-}
-
-fn size(records: &[Record]) -> usize {
-    records.iter().map(|record| record.bytes.len()).sum()
 }
 
 pub(super) fn rebuild(

@@ -65,37 +65,25 @@ impl Loaded {
         self.uid == head.uid && (position.revision == head.revision || position.checked_at > asked)
     }
 
-    /// Reads the memory in the ticket's lane, or a longer one if the job outgrows that. Dropping this stops the job.
+    /// Reads the memory in the ticket's lane, or in a longer one if the job outgrows that.
     pub async fn read<T: Send + 'static>(
         self: &Arc<Self>,
         queue: &Queue,
         ticket: &mut Ticket,
-        mut job: impl Fn(&Memory) -> Result<T, crate::Error> + Send + 'static,
+        job: impl Fn(&Memory) -> Result<T, crate::Error> + Send + 'static,
     ) -> Result<T, Error> {
-        loop {
-            let wanted = Wanted(ticket.meter());
-            let (loaded, is_long, meter) = (self.clone(), ticket.is_long(), wanted.0.clone());
-            let attempt = ticket.run(async move {
-                let _gate = if is_long { Some(loaded.gate.read().await) } else { None };
-                let memory = loaded.memory.read().await;
-                let result = meter.run(Owner::Server, || job(&memory));
-                Ok(result.ok_or(job))
-            });
-            match attempt.await? {
-                Ok(result) => return Ok(result?),
-                Err(unfinished) => job = unfinished,
-            }
-            *ticket = queue.admit(wanted.0.spent())?;
-        }
+        Ok(queue.run_metered(ticket, job, |job, meter, is_long| self.clone().attempt(job, meter, is_long)).await??)
     }
-}
 
-/// Stops a job once nobody waits for it.
-struct Wanted(Arc<Meter>);
-
-impl Drop for Wanted {
-    fn drop(&mut self) {
-        self.0.stop();
+    async fn attempt<R, Job: Fn(&Memory) -> R>(
+        self: Arc<Self>,
+        job: Job,
+        meter: Arc<Meter>,
+        is_long: bool,
+    ) -> Result<R, Job> {
+        let _gate = if is_long { Some(self.gate.read().await) } else { None };
+        let memory = self.memory.read().await;
+        meter.run(Owner::Server, || job(&memory)).ok_or(job)
     }
 }
 

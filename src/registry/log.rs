@@ -12,6 +12,7 @@ const REPLAY_WORK_PER_BYTE: u64 = 160;
 /// About 100 ms, which is always allowed.
 const SHORT_REPLAY: u64 = 4_000_000_000;
 
+#[derive(Clone)]
 pub(super) struct Log {
     snapshot_revision: u64,
     snapshot_bytes: usize,

@@ -2,13 +2,14 @@
 //!
 //! Each memory is locked by itself. A writer takes, in this order, the name's `writing` lock, the
 //! loaded memory's `gate`, and for the instant of applying a change its `memory` lock. The name's
-//! `loading` lock is held to change which copy the cache holds.
+//! `loading` lock is held to give the cache a copy from the store.
 
 mod budget;
 mod cache;
 mod catalogue;
 mod copy;
 mod error;
+mod gate;
 mod idempotency;
 mod load;
 mod loaded;

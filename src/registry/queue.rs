@@ -12,10 +12,10 @@ use crate::meter::Meter;
 
 /// The work, in multiply-adds, of parsing or printing one byte of JSON.
 pub const WORK_PER_BYTE: u64 = 25;
-/// About 0.15 ms. Below this, changing threads costs too large a share.
+/// About 0.1 ms. Below this, changing threads costs too large a share.
 pub(super) const IN_LINE: u64 = 2_000_000;
-/// For each lane, the most work that it is for, and how many of its jobs may wait for each place of `--max-queue`.
-/// The first is about 10 ms and the second about a second.
+/// For each lane, the most work that it is for, and what `--max-queue` is multiplied by for its waiting jobs.
+/// The first takes a few milliseconds, and the second under a second.
 const LANES: [(u64, usize); 3] = [(100_000_000, 16), (10_000_000_000, 1), (u64::MAX, 1)];
 /// A job that does this many times the work that its lane is for starts again in a longer one. Less would waste the
 /// work of many jobs that were estimated only a little too low.
@@ -57,6 +57,37 @@ impl Queue {
         let place = lane.places.clone().try_acquire_owned().map_err(|_| Error::Overloaded)?;
         Ok(Ticket { place: Some(Arc::new((place, lane.workers.clone()))), work: lane.work })
     }
+
+    /// Attempts a job in the ticket's lane, and in a longer one each time that it outgrows its lane. An attempt is told
+    /// whether its lane is long, and hands the job back if its meter stopped it. Dropping this stops the job too.
+    pub async fn run_metered<Job, T: Send + 'static, Attempt>(
+        &self,
+        ticket: &mut Ticket,
+        mut job: Job,
+        attempt: impl Fn(Job, Arc<Meter>, bool) -> Attempt,
+    ) -> Result<T, Error>
+    where
+        Job: Send + 'static,
+        Attempt: Future<Output = Result<T, Job>> + Send + 'static,
+    {
+        loop {
+            let wanted = Wanted(ticket.meter());
+            match ticket.run(attempt(job, wanted.0.clone(), ticket.work > LANES[0].0).map(Ok)).await? {
+                Ok(result) => return Ok(result),
+                Err(unfinished) => job = unfinished,
+            }
+            *ticket = self.admit(wanted.0.spent())?;
+        }
+    }
+}
+
+/// Stops a job once nobody waits for it.
+struct Wanted(Arc<Meter>);
+
+impl Drop for Wanted {
+    fn drop(&mut self) {
+        self.0.stop();
+    }
 }
 
 /// A place in a lane, or leave to run in line.
@@ -70,10 +101,6 @@ impl Ticket {
 
     pub fn is_in_line(&self) -> bool {
         self.place.is_none()
-    }
-
-    pub fn is_long(&self) -> bool {
-        self.work > LANES[0].0
     }
 
     /// It stops a job that has outgrown this lane.

@@ -1,15 +1,11 @@
 //! A write is plan, commit, apply.
 
-use std::pin::pin;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use tokio::sync::OwnedRwLockWriteGuard;
 
-use super::load::loading_time;
-use super::loaded::Loaded;
 use super::queue::{catch_panic, is_heavy, isolate};
 use super::step::Step;
 use super::{ATTEMPTS, Error, Idempotency, Outcome, Registry};
@@ -45,7 +41,7 @@ impl Registry {
 
     /// Trains `into` on the items of `name`, oldest first.
     pub async fn consolidate(&self, name: &str, into: &str, key: Key) -> Result<Outcome<TrainReply>, Error> {
-        match self.read(name, (), one_pass, |memory, ()| Ok(memory.as_training())).await {
+        match self.read(name, (), one_pass, |memory, ()| memory.check_copy().map(|()| memory.as_training())).await {
             Ok(request) => self.train(into, request, key).await,
             Err(error) => self.replay_in(into, key).await?.ok_or(error),
         }
@@ -83,7 +79,7 @@ impl Registry {
             None => self.current(name).await?,
         };
         let input = Arc::new(input);
-        let (mut turn, mut has_own_copy) = (None, false);
+        let mut turn = None;
         for _ in 0..ATTEMPTS {
             let key = key.as_ref().map(|key| key.within(&loaded.uid));
             if let Some(first) = self.replay(key.as_ref()).await? {
@@ -96,14 +92,9 @@ impl Registry {
                 Ok((change, key.as_ref().map(|key| key.receipt(&reply)), reply))
             });
             let (change, receipt, reply) = planning.await?;
+            let gate;
+            (loaded, gate) = self.take_from_readers(name, loaded).await?;
             let bytes = loaded.room.bytes();
-            let may_copy = !has_own_copy && bytes <= self.0.cache.copies.limit / 2;
-            let longest_wait = may_copy.then(|| loading_time(bytes as usize) + started.elapsed());
-            let Some(gate) = pass_gate(&loaded, longest_wait).await else {
-                drop((change, loaded));
-                (loaded, has_own_copy) = (self.load_again(name).await?, true);
-                continue;
-            };
             let patience = TURN_MARGIN + 3 * started.elapsed();
 
             let heavy = !ticket.is_in_line() || bytes > LARGE || change.erases() && is_heavy(bytes as usize);
@@ -152,20 +143,6 @@ impl Registry {
             observe(started.elapsed());
         }
         Ok(())
-    }
-}
-
-/// Takes the gate alone. Gives `None` if long readers still hold it after the longest wait.
-async fn pass_gate(loaded: &Loaded, longest_wait: Option<Duration>) -> Option<OwnedRwLockWriteGuard<()>> {
-    let mut gate = pin!(loaded.gate.clone().write_owned());
-    let Some(longest_wait) = longest_wait else { return Some(gate.await) };
-    loop {
-        match tokio::time::timeout(longest_wait, &mut gate).await {
-            Ok(gate) => return Some(gate),
-            Err(_) if loaded.log.try_lock().is_ok() => return None,
-            // A compaction holds the gate too, and is worth waiting for.
-            Err(_) => {}
-        }
     }
 }
 

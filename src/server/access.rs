@@ -81,7 +81,7 @@ impl Access {
         let headers = request.headers();
         let page = match headers.get(ORIGIN) {
             Some(origin) if self.origins.contains(origin) => return Ok(Some(&self.cors)),
-            Some(origin) if is_own(origin, headers) => return Ok(None),
+            Some(origin) if is_own(origin, headers, self.api_key.is_some()) => return Ok(None),
             Some(origin) => format!("the origin {origin:?}"),
             // Links, images and scripts send no Origin. They may lead to the pages, not to data.
             None if is_cross_origin(headers) && is_protected(request.uri().path()) => {
@@ -170,13 +170,14 @@ fn is_loopback(host: &str) -> bool {
 }
 
 /// Whether `origin` is this server. A proxy may have ended TLS, and dropped or changed the port of `Host`.
-fn is_own(origin: &HeaderValue, headers: &HeaderMap) -> bool {
+fn is_own(origin: &HeaderValue, headers: &HeaderMap, has_key: bool) -> bool {
     let origin = origin.to_str().ok().and_then(|origin| origin.split_once("://"));
     let Some(((_, authority), host)) = origin.zip(headers.get(HOST).and_then(|host| host.to_str().ok())) else {
         return false;
     };
-    // Browsers say this to loopback and over TLS. Anywhere else the server has a key, which no other page can send.
-    let port_may_differ = headers.get(&FETCH_SITE).map_or(without_port(host) == host, |site| site == "same-origin");
+    // Browsers send `Sec-Fetch-Site` only to loopback and over TLS. Without it, the key keeps other ports' pages out.
+    let site = headers.get(&FETCH_SITE);
+    let port_may_differ = site.map_or(has_key && without_port(host) == host, |site| site == "same-origin");
     authority.eq_ignore_ascii_case(host)
         || port_may_differ && without_port(authority).eq_ignore_ascii_case(without_port(host))
 }

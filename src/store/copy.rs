@@ -6,7 +6,7 @@ use futures_util::TryStreamExt;
 use sqlx::{AssertSqlSafe, Row};
 
 use super::connection::Connection;
-use super::location::{Location, beside};
+use super::location::{Location, beside, may_hold_a_password};
 use super::record::Chunk;
 use super::{Entry, Error, Head, OpenError, Receipt, Record, Store, schema};
 
@@ -24,6 +24,10 @@ pub struct Copied {
 }
 
 pub async fn backup(store: &str, file: &Path, loads: Loads) -> Result<Copied, OpenError> {
+    if may_hold_a_password(&file.to_string_lossy()) {
+        let reason = "a backup goes to a file; name the source with --store, or start the file's name with ./";
+        return Err(OpenError { store: "that was given".into(), reason: Error::Failed(reason.into()) });
+    }
     let refuse = |reason| Location::File(file.into()).refuse(reason);
     if file.exists() || beside(file, "-wal").exists() {
         return Err(refuse(Error::Failed("it exists already, or its log does; name a new file".into())));
@@ -57,6 +61,10 @@ pub async fn migrate(from: &str, to: &str, loads: Loads) -> Result<Copied, OpenE
     let (from, to) = (Location::parse(from)?, Location::parse(to)?);
     if let Location::Ram = to {
         return Err(to.refuse(Error::Failed("a copy there would be gone at once".into())));
+    }
+    if matches!((&from, &to), (Location::Postgres(from), Location::Postgres(to)) if !from.can_be_used_beside(to)) {
+        let reason = "the two stores have different sslrootcert; name one file for both, or migrate from a backup";
+        return Err(to.refuse(Error::Failed(reason.into())));
     }
     // A running server would go on to acknowledge writes that the copy lacks.
     let _claim = match &from {
@@ -154,8 +162,8 @@ async fn check(entries: Vec<Entry>, copy: &Store, loads: Loads) -> Result<Copied
             Err(Error::Damaged(_)) => false,
             Err(error) => return Err(Error::Failed(format!("it was written, but cannot be read back: {error}"))),
         };
-        // A server on the target may have removed the memory meanwhile.
-        if !is_sound && copy.head(&entry.name).await?.is_some_and(|head| head.uid == entry.head.uid) {
+        // A server on the target may have changed or removed the memory meanwhile.
+        if !is_sound && copy.head(&entry.name).await?.is_some_and(|head| head == entry.head) {
             copied.damaged.push(entry.name);
         }
     }

@@ -53,11 +53,11 @@ impl Location {
                 Err(reason) => Err(refuse("postgres://…".into(), reason)),
             },
             _ if may_hold_a_password(store) => {
-                let reason = "it looks like a database's address, but is no URL; write it as \
+                let reason = "it looks like a database's address, but is no postgres:// URL; write it as \
                     postgres://USER@HOST:PORT/DATABASE, or if it is a file, start it with ./";
                 Err(refuse("that was given".into(), reason.into()))
             }
-            Some((scheme, _)) => Err(refuse(format!("{scheme}://…"), accepted.into())),
+            Some(_) => Err(refuse("that was given".into(), accepted.into())),
             None if store.is_empty() => Err(refuse("\"\"".into(), accepted.into())),
             None if store == ":memory:" => Ok(Self::Ram),
             None => Ok(Self::File(store.into())),
@@ -147,22 +147,17 @@ async fn connect_to_primary(url: &PostgresUrl) -> Result<Connection, Error> {
     Ok(connection)
 }
 
-/// Whether this is a list of settings such as `host=db password=…`, or a URL with a slip at its start.
-fn may_hold_a_password(store: &str) -> bool {
-    const KEYS: [&str; 11] =
-        ["host", "hostaddr", "server", "port", "dbname", "database", "user", "password", "pwd", "service", "sslmode"];
+/// Whether this is a list of settings such as `host=db password=…`, or a mistyped URL with `user:password@` in it.
+pub(super) fn may_hold_a_password(store: &str) -> bool {
+    const KEYS: [&str; 9] = ["host", "hostaddr", "server", "port", "dbname", "database", "user", "service", "sslmode"];
     let store = store.to_lowercase();
     let ends_in_key = |before: &str| {
-        before
-            .trim_end()
-            .rsplit([' ', '\t', '\n', ';', '?', '&', '"', '\''])
-            .next()
-            .is_some_and(|key| KEYS.contains(&key))
+        let key = before.trim_end().rsplit([' ', '\t', '\n', ';', '?', '&', '"', '\'']).next().unwrap_or_default();
+        KEYS.contains(&key) || key.ends_with("password") || key.ends_with("pwd")
     };
-    let has_credentials = store.rsplit_once('@').is_some_and(|(before, _)| {
-        // A drive's letter is no user, and a scheme is refused by name.
-        before.split_once(':').is_some_and(|(user, rest)| user.len() > 1 && !rest.starts_with("//"))
-    });
+    // What comes before the colon is no user if it is a folder or a Windows drive.
+    let is_user = |(user, _): (&str, _)| user.len() > 1 && !user.contains('/');
+    let has_credentials = store.rsplit_once('@').is_some_and(|(before, _)| before.split_once(':').is_some_and(is_user));
     !store.starts_with(['.', '/']) && (has_credentials || store.rsplit('=').skip(1).any(ends_in_key))
 }
 

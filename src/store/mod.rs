@@ -94,7 +94,13 @@ impl Store {
     }
 
     pub async fn check(&self) -> Result<(), Error> {
-        schema::check(&mut self.readers.take().await?).await
+        let checked = async { schema::check(&mut self.readers.take().await?).await }.await;
+        if checked.is_err() && self.is_shared() {
+            // A session keeps its role's and its database's settings, so only a new one would see them put right.
+            self.readers.drop_idle();
+            self.writer.pool.drop_idle();
+        }
+        checked
     }
 
     async fn find<T>(&self, query: Query<'_>, read: fn(&AnyRow) -> Result<T, Error>) -> Result<Option<T>, Error> {

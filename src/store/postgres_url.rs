@@ -9,7 +9,7 @@ use url::Url;
 
 const ESCAPING: &str = "percent-encode any of @ / : ? # in the password";
 
-const HONOURED: [&str; 18] = [
+const HONOURED: [&str; 12] = [
     "host",
     "hostaddr",
     "port",
@@ -22,13 +22,11 @@ const HONOURED: [&str; 18] = [
     "sslrootcert",
     "sslcert",
     "sslkey",
-    "ssl-mode",
-    "ssl-root-cert",
-    "ssl-ca",
-    "ssl-cert",
-    "ssl-key",
-    "statement-cache-capacity",
 ];
+
+/// The driver's own parameters and spellings.
+const DRIVERS_OWN: [&str; 6] =
+    ["ssl-mode", "ssl-root-cert", "ssl-ca", "ssl-cert", "ssl-key", "statement-cache-capacity"];
 
 /// The store has deadlines of its own, and always speaks UTF-8.
 const NEEDLESS: [&str; 8] = [
@@ -42,7 +40,7 @@ const NEEDLESS: [&str; 8] = [
     "fallback_application_name",
 ];
 
-/// Settings of libpq that the driver lacks: the name, its variable, and the values that hold anyway.
+/// Settings of libpq that the driver lacks: the name, its variable, and the values that ask for no more than it does.
 const LACKING: [(&str, &str, &[&str]); 13] = [
     ("channel_binding", "PGCHANNELBINDING", &["prefer", "disable"]),
     ("gssencmode", "PGGSSENCMODE", &["prefer", "disable"]),
@@ -75,20 +73,32 @@ impl PostgresUrl {
         if url.path().contains('@') || url.fragment().is_some() || url.query_pairs().any(|(key, _)| key.contains('@')) {
             return Err(format!("it has an @ or # after its host; {ESCAPING}"));
         }
+        if url.path().contains('=') {
+            return Err("it has an = in the database's name; parameters go after a ?".into());
+        }
         check_parameters(&url)?;
         let (mode, authorities) = verification(&url)?;
         for (names, variable) in [(["sslcert", "ssl-cert"], "PGSSLCERT"), (["sslkey", "ssl-key"], "PGSSLKEY")] {
-            setting(&url, &names, variable).map_or(Ok(()), |file| check_file(names[0], Path::new(&file)))?;
+            // The driver also takes the contents in place of a file's name.
+            let file = setting(&url, &names, variable).filter(|file| !file.contains("-----BEGIN"));
+            file.map_or(Ok(()), |file| check_file(names[0], Path::new(&file)))?;
         }
-        // PgBouncer refuses a client that sets the digits, and the store has no floats.
+        // PgBouncer refuses a client that sets `extra_float_digits`, and the store has no floats.
         let options = PgConnectOptions::from_url(&url).map_err(|error| error.to_string())?.extra_float_digits(None);
         let options = match &authorities {
             Some(file) => options.ssl_root_cert(file),
+            // This clears a value such as `system`, which the driver would take for a file.
             None => options.ssl_root_cert_from_pem(Vec::new()),
         };
         let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
         let description = format!("postgres://{}{port}{}", url.host_str().unwrap_or_default(), url.path());
         Ok(Self { options: options.ssl_mode(mode), description, authorities })
+    }
+
+    /// A process has one set of authorities, so it cannot check two servers against different ones.
+    pub fn can_be_used_beside(&self, other: &Self) -> bool {
+        let checks = |url: &Self| matches!(url.options.get_ssl_mode(), PgSslMode::VerifyCa | PgSslMode::VerifyFull);
+        !(checks(self) && checks(other)) || self.authorities == other.authorities
     }
 }
 
@@ -101,6 +111,7 @@ fn setting(url: &Url, names: &[&str], variable: &str) -> Option<String> {
 fn check_parameters(url: &Url) -> Result<(), String> {
     let is_known = |key: &str| {
         HONOURED.contains(&key)
+            || DRIVERS_OWN.contains(&key)
             || NEEDLESS.contains(&key)
             || LACKING.iter().any(|(name, ..)| *name == key)
             || key.starts_with("options[")
@@ -109,7 +120,7 @@ fn check_parameters(url: &Url) -> Result<(), String> {
         // An & in `password=` makes a parameter of the password's end.
         let has_password = url.query_pairs().any(|(key, _)| key == "password");
         let named = if has_password { "a parameter".into() } else { format!("the parameter {key:?}") };
-        return Err(format!("{named} is not supported; those that are: {}", HONOURED[..12].join(", ")));
+        return Err(format!("{named} is not supported; those that are: {}", HONOURED.join(", ")));
     }
     for (name, variable, holding) in LACKING {
         if setting(url, &[name], variable).is_some_and(|value| !holding.contains(&&*value)) {
@@ -135,10 +146,13 @@ fn verification(url: &Url) -> Result<(PgSslMode, Option<PathBuf>), String> {
             Some(_) => Err("sslrootcert=system needs sslmode=verify-full".into()),
         };
     }
-    let usual = || env::home_dir().map(|home| home.join(".postgresql/root.crt")).filter(|file| file.exists());
-    match (mode.unwrap_or_default(), named.map(PathBuf::from).or_else(usual)) {
+    let usual = |name| env::home_dir().map(|home| home.join(".postgresql").join(name)).filter(|file| file.exists());
+    match (mode.unwrap_or_default(), named.map(PathBuf::from).or_else(|| usual("root.crt"))) {
         (mode @ (PgSslMode::Require | PgSslMode::VerifyCa | PgSslMode::VerifyFull), Some(file)) => {
             check_file("sslrootcert", &file)?;
+            if let Some(list) = usual("root.crl") {
+                return Err(format!("the revocation list {list:?} cannot be honoured; move it away"));
+            }
             Ok((if matches!(mode, PgSslMode::Require) { PgSslMode::VerifyCa } else { mode }, Some(file)))
         }
         // Anybody can get a certificate from a public authority, for a name of their own.
@@ -148,7 +162,10 @@ fn verification(url: &Url) -> Result<(PgSslMode, Option<PathBuf>), String> {
 }
 
 fn check_file(setting: &str, file: &Path) -> Result<(), String> {
-    std::fs::read(file).map(drop).map_err(|error| format!("cannot read the {setting} file {file:?}: {error}"))
+    // Past an = or a line break, it may be a password after a mistyped & or a key's contents.
+    let name = file.to_string_lossy();
+    let name = name.split(['=', '\n']).next().unwrap_or_default();
+    std::fs::read(file).map(drop).map_err(|error| format!("cannot read the {setting} file {name:?}: {error}"))
 }
 
 /// Whether the file stands in for the system's authorities. The driver always trusts those too, and these variables

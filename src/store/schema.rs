@@ -70,12 +70,13 @@ pub(super) fn select_all(format: i64) -> [String; 2] {
         .map(|table| format!("SELECT *, CAST({token} AS BIGINT) AS token FROM {table}"))
 }
 
-/// The whole search path counts, because a schema with the role's name goes to its front as soon as it is created.
-/// A store that this role may not read is somebody else's.
+/// A store counts anywhere on the search path, because a new schema can come before it: by default, one with the role's
+/// name. Past the first schema it is somebody else's if this role may not write to it, or if the URL set the path.
 const POSTGRES_TABLES: &str = "SELECT CAST(relname AS TEXT) FROM pg_class
     WHERE relname = 'recency_format' AND pg_table_is_visible(oid)
-        AND (has_table_privilege(oid, 'SELECT')
-            OR relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = current_schema()))";
+        AND (relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = current_schema())
+            OR has_table_privilege(oid, 'INSERT')
+                AND (SELECT source FROM pg_settings WHERE name = 'search_path') <> 'client')";
 const SQLITE_TABLES: &str = "SELECT name FROM sqlite_schema WHERE type = 'table'";
 const VERSION: &str = "SELECT version FROM recency_format";
 
@@ -135,9 +136,11 @@ async fn migrate(lease: &mut Lease) -> Result<(), Error> {
         // Requests to the older servers queue behind this wait, so it must end.
         run(lease, "SET LOCAL lock_timeout = '5s'").await?;
     }
+    // Under logical replication, a table with no key cannot be updated without this.
+    let identity = if lease.is_postgres() { "ALTER TABLE recency_format REPLICA IDENTITY FULL;" } else { "" };
     // Drawn anew, since a database that is put back to format 1 may take another course before it is migrated again.
     let token = rand::random::<i64>().to_string();
-    run(lease, &TO_FORMAT_2.replace("{token}", &token)).await.map_err(|error| {
+    run(lease, &(identity.to_owned() + &TO_FORMAT_2.replace("{token}", &token))).await.map_err(|error| {
         let cause = match error {
             Error::Conflict => "a backup or a long transaction is using its tables; start again when that ends".into(),
             error => error.to_string(),
@@ -158,9 +161,9 @@ async fn stored_format(lease: &mut Lease) -> Result<i64, Error> {
 }
 
 pub(super) async fn check(lease: &mut Lease) -> Result<(), Error> {
-    if lease.is_postgres() {
-        // It changes nothing, but a read-only database refuses it.
-        lease.execute(sqlx::query("UPDATE recency_format SET version = version WHERE false")).await?;
+    let read_only = sqlx::query("SELECT 1 WHERE current_setting('transaction_read_only') = 'on'");
+    if lease.is_postgres() && lease.row(read_only).await?.is_some() {
+        return Err(Error::Failed("the database is read-only".into()));
     }
     match stored_format(lease).await? {
         FORMAT => Ok(()),

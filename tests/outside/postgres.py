@@ -68,6 +68,8 @@ def set_up():
     start("primary")
     as_postgres(PROGRAMS / "createdb", f"-h{HOME}", f"-p{PORT}", "recency")
     sql(f"CREATE ROLE recency LOGIN PASSWORD '{PASSWORD}'", "ALTER DATABASE recency OWNER TO recency")
+    # As for logical replication, under which some statements are refused.
+    sql("CREATE PUBLICATION everything FOR ALL TABLES")
 
 
 def eventually(what, holds):
@@ -106,7 +108,7 @@ def failover_to_a_standby_that_is_behind():
         teach(ahead, "lost")
         stop()
         start("standby")
-        assert other.send("GET", "/readyz")[0] == 503, "a standby is not served from"
+        assert all(other.send("GET", MEMORY)[0] == 503 for _ in range(3)), "a standby is not served from"
         as_postgres(PROGRAMS / "pg_ctl", "promote", "--pgdata=standby")
         for api in (ahead, other):
             eventually("the promoted database", lambda api=api: api.send("GET", "/readyz")[0] == 200)
@@ -141,6 +143,10 @@ def tls_is_as_strict_as_in_libpq():
     ]:
         printed, succeeded = back_up(url, **variables)
         assert succeeded if refusal is None else not succeeded and refusal in printed, (url, variables, printed)
+        psql = subprocess.run([PROGRAMS / "psql", "-Xc", "", url], capture_output=True, env={**os.environ, **variables})
+        # libpq takes the system's authorities only from version 16 on, and it has channel binding.
+        if "system" not in url and variables != {"PGCHANNELBINDING": "require"} and not url.endswith("verify-full"):
+            assert (psql.returncode == 0) == succeeded, (url, variables, psql.stderr)
 
 
 def a_schema_with_the_roles_name_hides_nothing():
@@ -150,6 +156,10 @@ def a_schema_with_the_roles_name_hides_nothing():
     # Another role cannot read that store, so it gets its own.
     sql(f"CREATE ROLE other LOGIN PASSWORD '{PASSWORD}'", "CREATE SCHEMA other AUTHORIZATION other")
     with serve(store=URL.replace("//recency", "//other")) as server:
+        assert json.loads(server.api().ok("GET", "/v1/memories"))["memories"] == []
+    # A URL that names a schema means that one.
+    sql("CREATE SCHEMA staging AUTHORIZATION recency")
+    with serve(store=f"{URL}?options=-csearch_path%3Dstaging,public") as server:
         assert json.loads(server.api().ok("GET", "/v1/memories"))["memories"] == []
 
 
@@ -169,6 +179,11 @@ def a_statement_timeout_stops_no_backup_or_load():
 def a_read_only_database_is_not_ready():
     with serve(store=URL) as server:
         api = server.api()
+        sql("ALTER ROLE recency SET default_transaction_read_only = on")
+        sql("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = 'recency'")
+        eventually("a read-only session", lambda: b"read-only" in api.send("GET", "/readyz")[1])
+        sql("ALTER ROLE recency RESET default_transaction_read_only")
+        eventually("a new session", lambda: api.send("GET", "/readyz")[0] == 200)
         for setting, status in [("on", 503), ("off", 200)]:
             sql(f"ALTER SYSTEM SET default_transaction_read_only = {setting}", "SELECT pg_reload_conf()")
             eventually(f"/readyz to be {status}", lambda status=status: api.send("GET", "/readyz")[0] == status)

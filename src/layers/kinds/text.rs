@@ -136,7 +136,9 @@ fn similarities<'a>(
             return None;
         }
         let compared = if with_swaps.is_some() { cue_sketch.length as usize } else { 2 * most_edits };
-        spend(EDITING_WORK * length * (1 + compared / 64));
+        // Between unrelated texts the count soon passes the cutoff, so the rest of the work counts only if it does not.
+        let work = EDITING_WORK * length * (1 + compared / 64);
+        spend(work / 4);
         let edits = match &with_swaps {
             Some(comparator) => Some(comparator.distance(text.chars())),
             None => levenshtein::distance_with_args(
@@ -146,6 +148,7 @@ fn similarities<'a>(
             ),
         };
         let mut edits = edits.filter(|&edits| edits <= most_edits)?;
+        spend(work - work / 4);
         if edits == 0 {
             return Some(1.0);
         }

@@ -107,11 +107,12 @@ pub fn copies_among<'a>(cue: &str, texts: impl Iterator<Item = Option<(&'a str, 
         let (mut typed, mut meant) = (words(&cue[start..]), words(&text[start..]));
         let mut follows_number = cue[..start].trim_end().ends_with(char::is_numeric);
         loop {
-            let (word, original) = match (typed.next(), meant.next()) {
+            let next = (typed.next(), meant.next());
+            spend(SPLITTING_WORK * [next.0, next.1].into_iter().flatten().map(str::len).sum::<usize>());
+            let (word, original) = match next {
                 (Some(word), Some(original)) => (word, original),
                 (word, original) => return word == original,
             };
-            spend(SPLITTING_WORK * (word.len() + original.len()));
             if !(is_same_word(word, original)
                 || take_joined(word, original, &mut meant)
                 || take_joined(original, word, &mut typed)

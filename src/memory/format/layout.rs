@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::{VERSION, is_blank};
 use crate::tensors::Encoded;
 
+#[derive(Clone)]
 pub struct Layout {
     /// By ascending serial.
     items: Vec<Place>,
@@ -13,6 +14,7 @@ pub struct Layout {
     blank_bytes: usize,
 }
 
+#[derive(Clone)]
 struct Place {
     serial: u64,
     row: usize,

@@ -19,6 +19,13 @@ pub struct Terms {
     pub one_way: bool,
 }
 
+impl Terms {
+    fn beside(&self, before: &Bhm) -> Bhm {
+        let matrices = self.terms.iter().enumerate().map(|(side, terms)| terms.applied_to(before.matrices.get(side)));
+        before.with_weights(matrices.collect(), self.one_way)
+    }
+}
+
 impl Patch for Terms {
     fn apply(&self, network: &mut dyn Network) {
         let network: &mut Bhm = (network as &mut dyn Any).downcast_mut().expect("the terms were planned on a BHM");
@@ -29,6 +36,10 @@ impl Patch for Terms {
             matrices = self.terms.iter().map(|terms| terms.applied_to(None)).collect();
         }
         *network = network.with_weights(matrices, self.one_way);
+    }
+
+    fn applied_to(&self, network: &dyn Network) -> Box<dyn Network> {
+        Box::new(self.beside((network as &dyn Any).downcast_ref().expect("the terms were planned on a BHM")))
     }
 
     fn work(&self) -> usize {
@@ -72,11 +83,7 @@ impl Trained {
 
     /// The trained network, which is built beside the present one if it is not there yet.
     pub fn network(&mut self, before: &Bhm) -> &Bhm {
-        self.next.get_or_insert_with(|| {
-            let Terms { terms, one_way } = self.terms.as_ref().expect("it has terms or the network");
-            let matrices = terms.iter().enumerate().map(|(side, terms)| terms.applied_to(before.matrices.get(side)));
-            before.with_weights(matrices.collect(), *one_way)
-        })
+        self.next.get_or_insert_with(|| self.terms.as_ref().expect("it has terms or the network").beside(before))
     }
 
     pub fn apply(self, network: &mut Bhm) {

@@ -85,7 +85,7 @@ async fn recall(app: &App, arguments: Recall) -> Answer {
     }
     let request = parse(json!({"x": cue, "y": value, "top_k": top_k, "threshold": threshold}))?;
     let brief = |memory: &Memory, request: &_| {
-        let reply = json!(memory.recall(request)?);
+        let reply = as_tree(&memory.recall(request)?)?;
         let mut answer = json!({"match": reply["match"].as_object().map(brief_item)});
         if let Some(candidates) = reply.get("candidates") {
             answer["candidates"] = brief_items(candidates);
@@ -111,13 +111,26 @@ async fn list(app: &App, List { memory, limit, after }: List) -> Answer {
         return Ok(without_nulls(json!({"memories": memories, "next": page.next})));
     };
     let brief = |memory: &Memory, page: &Page| {
-        let page = json!(memory.items(page.limit, page.after.as_deref())?);
+        let page = as_tree(&memory.items(page.limit, page.after.as_deref())?)?;
         Ok(without_nulls(json!({"items": brief_items(&page["items"]), "next": page["next"]})))
     };
     match app.registry.read(&memory, page, routes::page_work, brief).await {
         Err(error) if default_is_missing(&error, &memory) => Ok(json!({"items": []})),
         answer => Ok(answer?),
     }
+}
+
+/// A tree of JSON can take a hundred times the room of its text, so only a short reply is made into one.
+fn as_tree(reply: &impl serde::Serialize) -> Result<Value, crate::Error> {
+    const LONGEST: usize = 2 << 20;
+    const WORK_PER_BYTE: usize = 500;
+    let bytes = crate::memory::to_json(reply).len();
+    if bytes > LONGEST {
+        let detail = format!("the answer would have {bytes} bytes, but the limit is {LONGEST}: ask for fewer items");
+        return Err(crate::Error::new(crate::ErrorKind::TooLarge, detail));
+    }
+    crate::meter::spend(WORK_PER_BYTE * bytes);
+    Ok(json!(reply))
 }
 
 /// Before its first item, the default memory acts as an empty one.

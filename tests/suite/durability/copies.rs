@@ -87,7 +87,11 @@ async fn a_migration_carries_memories_and_keys_or_nothing() {
 
 #[tokio::test]
 async fn a_backup_names_a_memory_whose_sound_records_do_not_follow_from_each_other() {
-    for damage in ["DELETE FROM recency_records WHERE revision = 1", "UPDATE recency_catalogue SET token = 1"] {
+    for damage in [
+        "DELETE FROM recency_records WHERE revision = 1",
+        "UPDATE recency_catalogue SET token = 1",
+        "UPDATE recency_catalogue SET revision = 1",
+    ] {
         let (store, backup) = (stores::fresh(), stores::sqlite());
         let registry = open(&store).await;
         create(&registry, "hurt").await;

@@ -45,6 +45,21 @@ async fn memories_that_fit_together_stay_loaded_together() {
 }
 
 #[tokio::test]
+async fn loads_that_only_fit_one_after_the_other_do_not_wait_for_each_other() {
+    let store = stores::fresh();
+    let registry = open(&store).await;
+    let note = |n| json!({"x": {"on": [n]}, "payload": "a".repeat(60_000)});
+    for name in ["a", "b"] {
+        registry.create(Some(name), &parse(&json!({"model": "kosko", "x": 2200})), None).await.unwrap();
+        registry.train(name, parse(&json!({"pairs": (0..150).map(note).collect::<Value>()})), None).await.unwrap();
+    }
+    registry.close().await;
+    let registry = Registry::open(Options { ram_budget: 36 << 20, ..options(&store) }).await.unwrap();
+    let (a, b) = tokio::join!(state(&registry, "a"), state(&registry, "b"));
+    assert_eq!([a.unwrap(), b.unwrap()], [(1, 150); 2]);
+}
+
+#[tokio::test]
 async fn a_load_outlives_its_client() {
     let store = stores::fresh();
     create_large(&store, &["a", "b"]).await;

@@ -33,17 +33,38 @@ pub fn hold(
 
 #[tokio::test]
 async fn a_write_leaves_a_long_reader_its_own_copy() {
-    let store = stores::fresh();
-    let registry = open(&store).await;
-    create(&registry, "m").await;
-    let (release, started, reader) = hold(&registry, "m");
-    started.await.unwrap();
-    assert_eq!(timeout(FOREVER, teach(&registry, "m", 0)).await.unwrap(), 1);
-    assert_eq!(state(&registry, "m").await.unwrap(), (1, 1));
-    drop(release);
-    assert_eq!(reader.await.unwrap(), 0);
-    registry.close().await;
-    assert_eq!(state(&open(&store).await, "m").await.unwrap(), (1, 1));
+    for model in ["bhm", "hopfield", "modern"] {
+        let (store, settings) = (stores::fresh(), parse(&json!({"model": model, "x": 64})));
+        let (registry, mut expected) = (open(&store).await, Memory::new(&settings, Limits::default()).unwrap());
+        registry.create(Some("m"), &settings, None).await.unwrap();
+        for revision in 0..3 {
+            let (release, started, reader) = hold(&registry, "m");
+            started.await.unwrap();
+            if revision < 2 {
+                timeout(FOREVER, teach(&registry, "m", revision)).await.unwrap();
+                expected.train(&lesson(revision)).unwrap();
+            } else {
+                timeout(FOREVER, registry.forget("m", "0", None)).await.unwrap().unwrap();
+                expected.forget("0").unwrap();
+            }
+            assert_same(&copy_of(&registry, "m").await.unwrap(), &expected);
+            drop(release);
+            assert_eq!(reader.await.unwrap(), revision);
+        }
+        registry.close().await;
+        assert_same(&copy_of(&open(&store).await, "m").await.unwrap(), &expected);
+    }
+}
+
+#[test]
+fn a_clone_and_its_original_learn_apart() {
+    let mut original = Memory::new(&parse(&json!({"x": 64})), Limits::default()).unwrap();
+    original.train(&lesson(0)).unwrap();
+    let (before, mut clone) = (original.snapshot().to_vec(), original.clone());
+    clone.train(&lesson(1)).unwrap();
+    assert!(original.snapshot().to_vec() == before);
+    original.train(&lesson(1)).unwrap();
+    assert!(original.snapshot().to_vec() == clone.snapshot().to_vec());
 }
 
 #[tokio::test]

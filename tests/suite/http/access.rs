@@ -113,19 +113,22 @@ async fn other_origins_are_refused() {
 
 #[tokio::test]
 async fn the_servers_own_page_is_known_behind_a_proxy_that_drops_or_changes_the_port() {
-    let server = Server::start().await;
-    for (host, origin, site, status) in [
-        ("localhost", "http://localhost:8080", None, 200),
-        ("localhost", "https://localhost:8443", Some("same-origin"), 200),
-        ("localhost:80", "http://localhost:8080", Some("same-origin"), 200),
-        ("[::1]", "http://[::1]:8080", None, 200),
-        ("localhost", "http://localhost:3000", Some("same-site"), 403),
-        ("localhost:7411", "http://localhost:3000", None, 403),
-        ("localhost", "http://other.example:8080", Some("same-origin"), 403),
+    let servers = [Server::start().await, Server::with(&["--api-key", "key"]).await];
+    for (host, origin, site, statuses) in [
+        ("localhost", "http://localhost:8080", Some("same-origin"), [200, 200]),
+        ("localhost:80", "http://localhost:8080", Some("same-origin"), [200, 200]),
+        ("[::1]", "http://[::1]:8080", None, [403, 200]),
+        ("lab.example", "http://lab.example:8080", None, [403, 200]),
+        ("localhost", "http://localhost:3000", Some("same-site"), [403, 403]),
+        ("localhost:7411", "http://localhost:3000", None, [403, 403]),
+        ("localhost", "http://other.example:8080", Some("same-origin"), [403, 403]),
     ] {
-        let request = server.request(Method::GET, "/v1/memories").header("Host", host).header("Origin", origin);
-        let request = site.into_iter().fold(request, |request, site| request.header("Sec-Fetch-Site", site));
-        assert_eq!(Reply::of(request).await.status, status, "{host} {origin} {site:?}");
+        for (server, status) in servers.iter().zip(statuses) {
+            let request = server.request(Method::GET, "/v1/memories").bearer_auth("key");
+            let request = request.header("Host", host).header("Origin", origin);
+            let request = site.into_iter().fold(request, |request, site| request.header("Sec-Fetch-Site", site));
+            assert_eq!(Reply::of(request).await.status, status, "{host} {origin} {site:?}");
+        }
     }
 }
 

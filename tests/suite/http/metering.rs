@@ -49,6 +49,24 @@ async fn a_reply_is_limited_by_the_items_that_are_in_it() {
 }
 
 #[tokio::test]
+async fn items_are_not_swollen_without_bound_for_an_agent_or_a_consolidation() {
+    let notes = (0..40).map(|n| json!({"x": n.to_string(), "payload": note(n, 60_000)})).collect();
+    let server = holding(&[], json!({"model": "modern", "x": {"kind": "text"}}), notes).await;
+    for (limit, is_refused) in [(40, true), (10, false)] {
+        let call = json!({"name": "list", "arguments": {"memory": "m", "limit": limit}});
+        let reply =
+            server.post("/mcp", json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call})).await;
+        assert_eq!(reply.ok()["result"]["isError"] == true, is_refused);
+    }
+
+    let wide = json!({"model": "modern", "x": 16_384});
+    let bits = (0..200).map(|n| json!({"x": {"on": [n]}})).collect();
+    let server = holding(&["--max-memory-bytes", "1MiB"], wide.clone(), bits).await;
+    server.put("/v1/memories/other", wide).await.ok();
+    server.post(&format!("{MEMORY}/consolidate"), json!({"into": "other"})).await.problem(413, "too_large");
+}
+
+#[tokio::test]
 async fn work_that_the_estimate_missed_stops_at_the_limit() {
     let patterns = |count, units| (0..count).map(|seed| json!({"x": pattern(units, seed)})).collect::<Vec<_>>();
     let strangers = |count, units| (0..count).map(|seed| json!({"x": pattern(units, 9999 + seed)})).collect::<Vec<_>>();
