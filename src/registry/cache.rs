@@ -22,6 +22,8 @@ pub(super) struct Cache {
     pub copies: Budget,
     /// The records that loads are reading.
     records: Budget,
+    /// Each load that waits for room holds a clone of this.
+    waiting: Arc<()>,
     /// Moves on at each load and write: as fine as eviction needs, and recalls only read it.
     clock: AtomicU64,
     contents: RwLock<Contents>,
@@ -66,7 +68,7 @@ impl Contents {
 impl Cache {
     pub fn new(budget: u64) -> Self {
         let (copies, records) = (Budget::new(budget), Budget::new(budget / 2));
-        Self { copies, records, clock: AtomicU64::new(0), contents: RwLock::default() }
+        Self { copies, records, waiting: Arc::default(), clock: AtomicU64::new(0), contents: RwLock::default() }
     }
 
     /// The number of memories and their bytes.
@@ -149,13 +151,16 @@ impl Cache {
 
     /// Evicts and waits until an empty share of the copies can have this size.
     pub async fn make_room(&self, share: &Share, bytes: u64) -> Result<(), Error> {
+        let _waiting = self.waiting.clone();
         wait_until(|waited| self.try_to_make_room(share, bytes, waited >= WAIT_FOR_IDLE)).await
     }
 
-    /// If evicting idle memories is enough.
+    /// If evicting idle memories is enough. Loads come first, or a run of second copies could keep them out.
     pub fn room_for_second_copy(&self, bytes: u64) -> Option<Share> {
         let share = self.copies.empty_share();
-        (bytes <= self.copies.limit / 2 && self.try_to_make_room(&share, bytes, false)).then_some(share)
+        let is_allowed =
+            bytes <= self.copies.limit / 2 && (bytes <= SMALL_LOAD || Arc::strong_count(&self.waiting) == 1);
+        (is_allowed && self.try_to_make_room(&share, bytes, false)).then_some(share)
     }
 
     fn try_to_make_room(&self, share: &Share, bytes: u64, evicts_used: bool) -> bool {
