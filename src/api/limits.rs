@@ -64,7 +64,7 @@ impl Limits {
     pub(crate) fn metered<T>(&self, shares: u64, remedy: &str, job: impl FnOnce() -> Result<T>) -> Result<T> {
         Meter::new(self.work.saturating_mul(shares)).run(Owner::Memory, job).unwrap_or_else(|| {
             let detail = format!(
-                "this was stopped at the limit for a request, {:.1e} multiply-adds, and changed nothing: {remedy}",
+                "this was stopped at the limit for a request, {:.2e} multiply-adds (--max-work), and changed nothing: {remedy}",
                 self.work as f64
             );
             Err(Error::new(ErrorKind::TooMuchWork, detail))
@@ -75,7 +75,7 @@ impl Limits {
     pub(crate) fn check_work(&self, work: u64, remedy: &str) -> Result<()> {
         if work > self.work {
             let detail = format!(
-                "this needs about {:.1e} multiply-adds; the limit for a request is {:.1e}: {remedy}",
+                "this needs about {:.2e} multiply-adds; the limit for a request is {:.2e} (--max-work): {remedy}",
                 work as f64, self.work as f64
             );
             return Err(Error::new(ErrorKind::TooMuchWork, detail));

@@ -7,6 +7,7 @@ use crate::store::Blank;
 const RECORD_OVERHEAD: usize = 4096;
 /// A shorter log loads too quickly to be worth compacting.
 const SHORT_LOG: usize = 128 * 1024;
+const LARGE_CHANGE: usize = 8 << 20;
 /// Changes may take this many multiply-adds to apply for each byte of the snapshot: four times as long as reading it.
 const REPLAY_WORK_PER_BYTE: u64 = 160;
 /// About 100 ms, which is always allowed.
@@ -93,9 +94,10 @@ impl Log {
             > self.snapshot_bytes.saturating_sub(self.blank_bytes).max(SHORT_LOG)
     }
 
-    /// Whether a change of this size would be followed at once by a compaction that is little larger.
+    /// Whether a change of this size would be followed at once by a compaction that is little larger, or that would
+    /// have to delete a large change in one transaction.
     pub fn prefers_snapshot(&self, bytes: usize) -> bool {
-        2 * bytes >= self.snapshot_bytes && self.is_long_with(bytes + RECORD_OVERHEAD)
+        (2 * bytes >= self.snapshot_bytes || bytes > LARGE_CHANGE) && self.is_long_with(bytes + RECORD_OVERHEAD)
     }
 
     /// Waits as long for the next compaction as if this one had succeeded.

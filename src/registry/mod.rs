@@ -13,7 +13,6 @@ mod gate;
 mod idempotency;
 mod load;
 mod loaded;
-mod locks;
 mod log;
 mod queue;
 mod step;
@@ -31,13 +30,12 @@ pub use catalogue::{Created, MemoryPage};
 pub use copy::{backup, migrate};
 pub use error::Error;
 pub use idempotency::Idempotency;
-use locks::Locks;
 pub use queue::WORK_PER_BYTE;
 use queue::{IN_LINE, Queue, Ticket, catch_panic};
 
 use crate::memory::{Limits, Memory};
 use crate::meter::Owner;
-use crate::store::{OpenError, Store};
+use crate::store::{Locks, OpenError, Store};
 
 /// A second attempt at a write wins its race, so only a damaged store uses these up.
 const ATTEMPTS: usize = 8;
@@ -113,6 +111,7 @@ impl Registry {
             on_commit: options.on_commit,
         });
         tokio::spawn(keep_up(Arc::downgrade(&inner)));
+        tokio::spawn(delete_leftovers(Arc::downgrade(&inner)));
         Ok(Self(inner))
     }
 
@@ -202,5 +201,14 @@ async fn keep_up(registry: Weak<Inner>) {
         // What fails here is tried again in the next round, and requests report a failing store.
         while let Ok(true) = registry.expire().await {}
         while let Ok(true) = registry.0.store.tidy().await {}
+    }
+}
+
+/// Apart from the other upkeep, because it can take seconds.
+async fn delete_leftovers(registry: Weak<Inner>) {
+    loop {
+        tokio::time::sleep(UPKEEP_PERIOD).await;
+        let Some(registry) = registry.upgrade() else { return };
+        registry.store.delete_all_leftovers().await;
     }
 }

@@ -51,6 +51,15 @@ impl Commit<'_> {
         matches!(self.action, Action::Delete | Action::Expire | Action::Advance { erases: true, .. })
     }
 
+    /// Whether all earlier records of the memory go.
+    pub(super) fn replaces_records(&self) -> bool {
+        self.is_whole() && !matches!(self.action, Action::Create { .. } | Action::Confirm)
+    }
+
+    pub(super) fn chunks(&self) -> impl Iterator<Item = Chunk> + Send {
+        record::chunks(&self.head.uid, self.head.revision, self.is_whole(), &self.record)
+    }
+
     pub(super) fn into_owned(self) -> Commit<'static> {
         let Self { name, head, action, record, receipt } = self;
         Commit { name, head, action, record: vec![record.concat().into()], receipt }
@@ -98,6 +107,39 @@ impl Commit<'_> {
     }
 }
 
+/// Changes the memory's row, or finds the conflict.
+pub(super) async fn claim(lease: &mut Lease, commit: &Commit<'_>) -> Result<(), Error> {
+    advance(lease, &[commit]).await?;
+    match commit.claim() {
+        Some(claim) => change_some(lease, claim).await,
+        None => Ok(()),
+    }
+}
+
+/// As [`execute`], but it adds only the `first` chunks, and makes leftovers of the records that it replaces.
+pub(super) async fn execute_after_pieces(
+    lease: &mut Lease,
+    commit: &Commit<'_>,
+    first: Vec<Chunk>,
+) -> Result<(), Error> {
+    let Head { uid, revision, .. } = &commit.head;
+    claim(lease, commit).await?;
+    if let Action::Compact = commit.action {
+        let delete =
+            sqlx::query("DELETE FROM recency_records WHERE uid = $1 AND revision = $2 AND whole = 0 AND token = $3");
+        change_some(lease, revision.bind(delete.bind(uid.as_str()))).await?;
+    }
+    if commit.replaces_records() {
+        let first_kept = if first.is_empty() { i64::MAX } else { revision.number.cast_signed() };
+        let rule_out = sqlx::query("UPDATE recency_unfinished SET first_kept = $2 WHERE uid = $1");
+        change_some(lease, rule_out.bind(uid.as_str()).bind(first_kept)).await?;
+    } else {
+        commit.clear_older_records(lease).await?;
+    }
+    Chunk::insert(lease, first).await?;
+    Receipt::insert(lease, commit.receipt.clone().map(|receipt| (receipt, now())).into_iter().collect()).await
+}
+
 /// Runs inside a transaction, which must be rolled back on any error.
 pub(super) async fn execute(lease: &mut Lease, commits: &[Commit<'_>]) -> Result<(), Error> {
     // Changes share their statements. They go last, so that the pages which the others free are
@@ -123,8 +165,7 @@ async fn execute_together(lease: &mut Lease, commits: &[&Commit<'_>]) -> Result<
             change_some(lease, claim).await?;
         }
         commit.clear_older_records(lease).await?;
-        let Head { uid, revision, .. } = &commit.head;
-        for chunk in record::chunks(uid, *revision, commit.is_whole(), &commit.record) {
+        for chunk in commit.chunks() {
             chunks.push(chunk);
             if chunks.len() == commits.len() {
                 Chunk::insert(lease, std::mem::take(&mut chunks)).await?;

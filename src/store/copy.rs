@@ -93,7 +93,7 @@ async fn copy(
 ) -> Result<Copied, OpenError> {
     let (mut source, format) = begin_reading(from).await.map_err(|reason| from.refuse(reason))?;
     let target = Store::open_at(to).await.map_err(refuse_target)?;
-    let entries = transfer(&mut source, format, &target).await;
+    let entries = transfer(&mut source, schema::select_all(format, from.is_postgres()), &target).await;
     let _ = source.close().await;
     let copied = match entries {
         Ok(entries) => check(entries, &target, loads).await.map_err(Fault::Target),
@@ -121,10 +121,12 @@ async fn begin_reading(location: &Location) -> Result<(Connection, i64), Error> 
 }
 
 /// Returns the catalogue of what it copied.
-async fn transfer(source: &mut Connection, format: i64, target: &Store) -> Result<Vec<Entry>, Fault> {
-    let [catalogue, records] = schema::select_all(format);
-    let mut lease = target.writer.pool.take().await.map_err(Fault::Target)?;
-    lease.begin().await.map_err(Fault::Target)?;
+async fn transfer(
+    source: &mut Connection,
+    [catalogue, records]: [String; 2],
+    target: &Store,
+) -> Result<Vec<Entry>, Fault> {
+    let mut lease = target.writer.begin().await.map_err(Fault::Target)?;
     let (mut entries, mut rows) = (Vec::new(), source.rows(sqlx::query(AssertSqlSafe(catalogue))));
     while let Some(row) = rows.try_next().await? {
         let entry = Entry::from_row(&row).map_err(Fault::Source)?;

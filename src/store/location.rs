@@ -77,6 +77,12 @@ impl Location {
         }
     }
 
+    /// Whether a file's disk is known to have this much free.
+    pub fn has_room_for(&self, bytes: u64) -> bool {
+        let Self::File(path) = self else { return true };
+        fs4::available_space(path).is_ok_and(|free| free >= bytes)
+    }
+
     pub fn refuse(&self, reason: Error) -> OpenError {
         OpenError { store: self.describe(), reason }
     }
@@ -156,7 +162,8 @@ pub(super) fn may_hold_a_password(store: &str) -> bool {
         KEYS.contains(&key) || key.ends_with("password") || key.ends_with("pwd")
     };
     // What comes before the colon is no user if it is a folder or a Windows drive.
-    let is_user = |(user, _): (&str, _)| user.len() > 1 && !user.contains('/');
+    let is_user =
+        |(user, rest): (&str, &str)| !user.contains('/') && (user.len() > 1 || !rest.starts_with(['/', '\\']));
     let has_credentials = store.rsplit_once('@').is_some_and(|(before, _)| before.split_once(':').is_some_and(is_user));
     !store.starts_with(['.', '/']) && (has_credentials || store.rsplit('=').skip(1).any(ends_in_key))
 }

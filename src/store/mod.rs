@@ -8,6 +8,8 @@ mod connection;
 mod copy;
 mod error;
 mod location;
+mod locks;
+mod pieces;
 mod pool;
 mod postgres_url;
 mod record;
@@ -30,6 +32,8 @@ pub(crate) use copy::{backup, migrate};
 pub(crate) use error::Error;
 pub use error::OpenError;
 use location::Location;
+pub(crate) use locks::Locks;
+use pieces::Unfinished;
 use pool::{Lease, Pool};
 pub(crate) use record::Record;
 pub(crate) use rows::{Entry, Head, Receipt, Revision, now};
@@ -51,6 +55,7 @@ pub(crate) struct Store {
     writer: Arc<Writer>,
     /// SQLite's group commit. PostgreSQL groups its syncs by itself.
     group: Option<mpsc::UnboundedSender<Waiting>>,
+    unfinished: Unfinished,
     claim: Option<File>,
 }
 
@@ -81,7 +86,13 @@ impl Store {
             tokio::spawn(writer.clone().commit_groups(receiver));
             sender
         });
-        Ok(Self { description: location.describe(), readers, writer, group, claim })
+        drop(lease);
+        let unfinished = Unfinished::default();
+        let store = Self { description: location.describe(), readers, writer, group, unfinished, claim };
+        if !store.is_shared() {
+            store.finish_unfinished().await?;
+        }
+        Ok(store)
     }
 
     pub fn describe(&self) -> &str {
@@ -151,8 +162,7 @@ impl Store {
     /// Keeps other replicas from writing to a memory until the turn is used or dropped, or has
     /// idled for `patience`. Only a shared store has turns.
     pub async fn take_turn(&self, name: &str, patience: Duration) -> Result<Turn, Error> {
-        let mut lease = self.writer.pool.take().await?;
-        lease.begin().await?;
+        let mut lease = self.writer.begin().await?;
         let lock = sqlx::query(
             "SELECT set_config('idle_in_transaction_session_timeout', $2, true)
              FROM recency_catalogue WHERE name = $1 FOR UPDATE",
@@ -163,6 +173,10 @@ impl Store {
 
     /// Returns once the write is synced. The future must be run to its end.
     pub async fn commit(&self, commit: Commit<'_>, turn: Option<Turn>) -> Result<(), Error> {
+        if self.is_shared() { self.commit_at_once(commit, turn).await } else { self.commit_to_sqlite(commit).await }
+    }
+
+    async fn commit_at_once(&self, commit: Commit<'_>, turn: Option<Turn>) -> Result<(), Error> {
         let mut lease = match (turn, &self.group) {
             (Some(Turn(lease)), _) => lease,
             (None, Some(group)) if commit.len() <= record::CHUNK => {
@@ -170,11 +184,7 @@ impl Store {
                 let _ = group.send((commit.into_owned(), reply));
                 return result.await.unwrap_or_else(|_| Err(Error::Failed("the writer has stopped".into())));
             }
-            (None, _) => {
-                let mut lease = self.writer.pool.take().await?;
-                lease.begin().await?;
-                lease
-            }
+            (None, _) => self.writer.begin().await?,
         };
         let committed = self.writer.commit_begun(&mut lease, &commit).await;
         if matches!(committed, Err(Error::Failed(_))) && self.is_shared() {

@@ -26,7 +26,7 @@ const TRUSTED_IDLE: Duration = Duration::from_secs(1);
 const LONGEST_VALUES: usize = 16;
 
 pub(super) struct Pool {
-    location: Location,
+    pub location: Location,
     size: u32,
     permits: Arc<Semaphore>,
     idle: Mutex<Vec<(Connection, Instant)>>,

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use sqlx::Row;
 use sqlx::any::AnyRow;
+use sqlx::{AssertSqlSafe, Row};
 
 use super::connection::Query;
 use super::pool::Lease;
@@ -15,6 +15,19 @@ use super::{Error, Revision};
 const OVERFLOW_PAGE: usize = 4092;
 /// Part of the format: it says how long a chunk of zeros is.
 pub(super) const CHUNK: usize = 64 * OVERFLOW_PAGE;
+
+/// Whether the row called `record` does not count: a large write has replaced it, or has not committed it. The size
+/// tells it from a small record that took the same revision after a large write failed.
+pub(super) const IS_LEFTOVER: &str = "EXISTS (
+    SELECT 1 FROM recency_unfinished unfinished WHERE unfinished.uid = record.uid
+        AND (record.revision < unfinished.first_kept OR NOT EXISTS (
+            SELECT 1 FROM recency_records opening WHERE opening.uid = record.uid AND opening.revision = record.revision
+                AND opening.start = 0 AND opening.whole = record.whole AND opening.size = record.size)))";
+
+/// The condition on a row called `record` that it counts. PostgreSQL has many writers, so it needs no pieces.
+pub(super) fn counts(postgres: bool) -> String {
+    if postgres { "true".into() } else { format!("NOT {IS_LEFTOVER}") }
+}
 
 /// A snapshot or a change, read back and verified.
 pub struct Record {
@@ -62,6 +75,10 @@ impl Chunk {
             checksum: row.try_get("checksum")?,
             bytes: row.try_get("bytes")?,
         })
+    }
+
+    pub fn stored_bytes(&self) -> usize {
+        self.bytes.len()
     }
 
     pub fn is_intact(&self) -> bool {
@@ -133,34 +150,31 @@ pub(super) fn chunks<'a>(
 }
 
 /// Selects from the rows that follow `after`, or from all of a memory's if its log does not hold that revision.
-macro_rules! select_since {
-    ($columns:literal, $rest:literal, $uid:expr, $after:expr) => {
-        sqlx::query(concat!(
-            "SELECT ",
-            $columns,
-            " FROM recency_records WHERE uid = $1 AND revision > coalesce(
-             (SELECT revision FROM recency_records WHERE uid = $1 AND revision = $2 AND token = $3 AND start = 0), -1) ",
-            $rest
-        ))
-        .bind($uid)
-        .bind($after.map(|after| after.number.cast_signed()))
-        .bind($after.map(|after| after.token))
-    };
+fn select_since(lease: &Lease, columns: &str, rest: &str, uid: &str, after: Option<Revision>) -> Query<'static> {
+    let counts = counts(lease.is_postgres());
+    let select = format!(
+        "SELECT {columns} FROM recency_records record WHERE uid = $1 AND {counts} AND revision > coalesce(
+             (SELECT revision FROM recency_records WHERE uid = $1 AND revision = $2 AND token = $3 AND start = 0), -1)
+         {rest}"
+    );
+    let query = sqlx::query(AssertSqlSafe(select)).bind(uid);
+    query.bind(after.map(|after| after.number.cast_signed())).bind(after.map(|after| after.token))
 }
 
 pub(super) async fn size(lease: &mut Lease, uid: &str, after: Option<Revision>) -> Result<u64, Error> {
-    let query = select_since!("CAST(coalesce(sum(size), 0) AS BIGINT)", "AND start = 0", uid, after);
+    let query = select_since(lease, "CAST(coalesce(sum(size), 0) AS BIGINT)", "AND start = 0", uid, after);
     let bytes: Option<i64> = lease.row(query).await?.map(|row| row.try_get(0)).transpose()?;
     Ok(bytes.unwrap_or(0).max(0).cast_unsigned())
 }
 
 /// Reads in one statement, which sees each commit whole or not at all.
 pub(super) async fn read(lease: &mut Lease, uid: &str, after: Option<Revision>) -> Result<Vec<Record>, Error> {
-    let query = select_since!(
+    let query = select_since(
+        lease,
         "uid, revision, token, start, size, whole, checksum, bytes",
         "ORDER BY revision, start",
         uid,
-        after
+        after,
     );
     let incomplete = |number| Error::Damaged(format!("a part of the record of revision {number} is missing"));
     let mut records = Vec::new();

@@ -7,6 +7,7 @@ use super::Error;
 use super::connection::Connection;
 use super::location::Location;
 use super::pool::Lease;
+use super::record;
 
 const FORMAT: i64 = 2;
 
@@ -58,12 +59,17 @@ const TO_FORMAT_2: &str = "
     ALTER TABLE recency_catalogue ADD COLUMN token BIGINT NOT NULL DEFAULT {token};
     ALTER TABLE recency_catalogue ADD COLUMN last_erasure BIGINT NOT NULL DEFAULT 0;
     ALTER TABLE recency_records ADD COLUMN token BIGINT NOT NULL DEFAULT {token};
+    {own};
     UPDATE recency_format SET version = 2;";
+const SQLITES_OWN: &str = "CREATE TABLE recency_unfinished (uid TEXT PRIMARY KEY, first_kept BIGINT NOT NULL)";
+/// Under logical replication, a table with no key cannot be updated without this.
+const POSTGRES_OWN: &str = "ALTER TABLE recency_format REPLICA IDENTITY FULL";
 
 /// The queries for the catalogue and the records of a store of this format, as rows of the present one.
-pub(super) fn select_all(format: i64) -> [String; 2] {
+pub(super) fn select_all(format: i64, postgres: bool) -> [String; 2] {
     if format == FORMAT {
-        return ["recency_catalogue", "recency_records"].map(|table| format!("SELECT * FROM {table}"));
+        let records = format!("SELECT * FROM recency_records record WHERE {}", record::counts(postgres));
+        return ["SELECT * FROM recency_catalogue".into(), records];
     }
     let token = rand::random::<i64>();
     ["recency_memories", "recency_records"]
@@ -136,11 +142,10 @@ async fn migrate(lease: &mut Lease) -> Result<(), Error> {
         // Requests to the older servers queue behind this wait, so it must end.
         run(lease, "SET LOCAL lock_timeout = '5s'").await?;
     }
-    // Under logical replication, a table with no key cannot be updated without this.
-    let identity = if lease.is_postgres() { "ALTER TABLE recency_format REPLICA IDENTITY FULL;" } else { "" };
+    let own = if lease.is_postgres() { POSTGRES_OWN } else { SQLITES_OWN };
     // Drawn anew, since a database that is put back to format 1 may take another course before it is migrated again.
     let token = rand::random::<i64>().to_string();
-    run(lease, &(identity.to_owned() + &TO_FORMAT_2.replace("{token}", &token))).await.map_err(|error| {
+    run(lease, &TO_FORMAT_2.replace("{token}", &token).replace("{own}", own)).await.map_err(|error| {
         let cause = match error {
             Error::Conflict => "a backup or a long transaction is using its tables; start again when that ends".into(),
             error => error.to_string(),

@@ -7,6 +7,7 @@ use sqlx::Row;
 use tokio::sync::{mpsc, oneshot};
 
 use super::pool::{Lease, Pool};
+use super::record::Chunk;
 use super::{Commit, Error, commit};
 
 const LARGEST_GROUP: usize = 128;
@@ -55,6 +56,34 @@ impl Writer {
             });
         }
         results
+    }
+
+    pub async fn begin(&self) -> Result<Lease, Error> {
+        let mut lease = self.pool.take().await?;
+        lease.begin().await?;
+        Ok(lease)
+    }
+
+    /// Ends the transaction of one piece of a large write.
+    pub async fn finish_piece(&self, mut lease: Lease, written: Result<(), Error>) -> Result<(), Error> {
+        if written.is_err() {
+            lease.roll_back().await;
+            return written;
+        }
+        lease.commit().await?;
+        // Left to itself, the log would grow until moving it to the file stalled the other writes.
+        checkpoint(&mut lease, "PRAGMA wal_checkpoint(PASSIVE)").await;
+        Ok(())
+    }
+
+    /// Commits a write whose chunks are all in the store but for the `first`.
+    pub async fn commit_after_pieces(&self, commit: &Commit<'_>, first: Vec<Chunk>) -> Result<(), Error> {
+        let mut lease = self.begin().await?;
+        if let Err(error) = commit::execute_after_pieces(&mut lease, commit, first).await {
+            lease.roll_back().await;
+            return Err(error);
+        }
+        lease.commit().await
     }
 
     /// Commits alone, in the transaction that `lease` has begun.

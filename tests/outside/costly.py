@@ -150,6 +150,20 @@ def many_decays():
             print(f"2,000 decays of {decaying / 2:.1f} ms; the first recall after a restart: {1000 * seconds:.0f} ms")
 
 
+def large_writes():
+    with serve(wrapper=CAPPED) as server:
+        api, other = server.api(), server.api()
+        fill(api, {"x": 7000, "y": 7000}, [{"id": str(id), **pair} for id, pair in enumerate(patterns(3, 7000, "xy"))])
+        other.ok("PUT", "/v1/memories/other", {"model": "modern", "x": 64})
+
+        def write():
+            other.ok("POST", "/v1/memories/other/train", {"pairs": patterns(1, 64)})
+
+        for path in [f"{MEMORY}/items/0", f"{MEMORY}/items/1", MEMORY]:
+            (seconds, _), times = beside(write, lambda path=path: timed(api.ok, "DELETE", path))
+            print(f"DELETE {path}, of 392 MB: {seconds:.1f} s; other writes wait at most {max(times):.0f} ms")
+
+
 def wide_patterns():
     layer = {"kind": "binary", "size": 16_384}
     for count in (20_000, 100_000):
@@ -192,7 +206,7 @@ def forgetting():
         print(f"other writes wait at most {max(times):.0f} ms")
 
 
-CASES = [large_replies, departed_clients, endless_batches, typos, large_loads, many_decays, wide_patterns, forgetting]
+CASES = [large_replies, departed_clients, endless_batches, typos, large_loads, many_decays, large_writes, wide_patterns, forgetting]
 
 if __name__ == "__main__":
     for case in CASES:

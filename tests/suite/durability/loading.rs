@@ -88,6 +88,6 @@ async fn changes_that_are_small_but_slow_to_replay_are_compacted() {
     }
     let expected = copy_of(&registry, "m").await.unwrap().snapshot().to_vec();
     registry.close().await;
-    assert!(snapshots(&store)[0] > 100, "{:?}", snapshots(&store));
+    assert!(snapshots(&store).iter().any(|&revision| revision > 100), "{:?}", snapshots(&store));
     assert!(copy_of(&open(&store).await, "m").await.unwrap().snapshot().to_vec() == expected);
 }

@@ -106,7 +106,7 @@ async fn a_server_that_is_killed_at_the_last_step_changes_nothing() {
     };
     sqlx::raw_sql(obstacle).execute(&mut other).await.unwrap();
     let mut server = serve(store.url(), &[]).stdout(Stdio::null()).spawn().unwrap();
-    let waiting = "SELECT count(*) FROM pg_locks WHERE relation = 'recency_format'::regclass AND locktype = 'tuple'";
+    let waiting = "SELECT count(*) FROM pg_locks WHERE relation = 'recency_format'::regclass AND NOT granted";
     let spilled = || store.files().iter().any(|file| file.metadata().is_ok_and(|file| file.len() > 4_000_000));
     eventually("the last step", async || {
         if store.is_shared() { store.sql(waiting) == [1] } else { spilled() }.then_some(())

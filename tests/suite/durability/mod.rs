@@ -13,6 +13,7 @@ mod migration;
 mod model;
 mod opening;
 mod pausing;
+mod pieces;
 mod replicas;
 mod rewinding;
 mod scheduling;

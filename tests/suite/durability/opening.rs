@@ -100,7 +100,7 @@ async fn a_refusal_names_its_cause_and_no_password() {
         ("dbname = db  password = 'hunter2://'".into(), "is no postgres:// URL"),
         ("Server=127.0.0.1;User Id=me;Pwd=hunter2".into(), "is no postgres:// URL"),
         ("postgres:/me:hunter2@127.0.0.1".into(), "is no postgres:// URL"),
-        ("me:hunter2@127.0.0.1".into(), "is no postgres:// URL"),
+        ("u:hunter2@127.0.0.1".into(), "is no postgres:// URL"),
         (format!("postgres://me:hunter2@{closed_port}/db?ssl_mode=verify-full"), "\"ssl_mode\" is not supported"),
         (format!("postgres://me:hunter2@{closed_port}/db?channel_binding=require"), "channel_binding"),
         (format!("postgres://me:hunter2@{closed_port}/db?channel_binding=prefer&connect_timeout=5"), "refused"),

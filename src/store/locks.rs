@@ -14,7 +14,7 @@ struct Lock {
 }
 
 #[derive(Default)]
-pub(super) struct Locks(Table);
+pub(crate) struct Locks(Table);
 
 impl Locks {
     pub async fn lock(&self, name: &str) -> Guard {
@@ -31,7 +31,7 @@ impl Locks {
     }
 }
 
-pub(super) struct Guard {
+pub(crate) struct Guard {
     table: Table,
     name: String,
     held: Option<OwnedMutexGuard<()>>,
