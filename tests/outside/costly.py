@@ -199,14 +199,22 @@ def forgetting():
             return [timed(api.ok, "DELETE", f"{MEMORY}/items/{ids.pop()}")[0] for _ in range(20)]
 
         forget = median(forget_some())
-        _, times = beside(
-            lambda: other.ok("POST", "/v1/memories/other/train", {"pairs": patterns(1, 64)}), forget_some
-        )
+        _, times = beside(lambda: other.ok("POST", "/v1/memories/other/train", {"pairs": patterns(1, 64)}), forget_some)
         print(f"1 of 100,000 embeddings: a write {1000 * write:.1f} ms, a forget {1000 * forget:.1f} ms", end="; ")
         print(f"other writes wait at most {max(times):.0f} ms")
 
 
-CASES = [large_replies, departed_clients, endless_batches, typos, large_loads, many_decays, large_writes, wide_patterns, forgetting]
+CASES = [
+    large_replies,
+    departed_clients,
+    endless_batches,
+    typos,
+    large_loads,
+    many_decays,
+    large_writes,
+    wide_patterns,
+    forgetting,
+]
 
 if __name__ == "__main__":
     for case in CASES:
