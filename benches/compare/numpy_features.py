@@ -18,9 +18,9 @@ def phi(r: Array, states: Array) -> Array:
     """The features of each row of `states`."""
     half = states @ r
     features = np.concatenate([half, -half], axis=1)
-    features -= np.sqrt(np.vecdot(half, half, keepdims=True) / r.shape[1])
+    features -= np.sqrt(np.vecdot(half, half) / r.shape[1])[:, None]
     np.maximum(features, 0, out=features)
-    features /= np.sqrt(np.vecdot(features, features, keepdims=True) + 1e-30)
+    features /= np.sqrt(np.vecdot(features, features) + 1e-30)[:, None]
     return features
 
 
@@ -35,7 +35,7 @@ def train(r: Array, xs: Array, ys: Array, beta: float, epochs: int) -> tuple[Arr
             sgemv(scale, w, given[0], y=activations[0], overwrite_y=True)
             sgemv(scale, v, given[1], y=activations[1], overwrite_y=True)
             clamped = np.minimum(np.maximum(activations, -1), 1)
-            outputs = clamped * (1.2 - 0.2 * clamped * clamped)
+            outputs = np.asarray(clamped * (1.2 - 0.2 * clamped * clamped), np.float32)
             errors, sums = wanted - outputs, given + phi(r, outputs)[::-1]
             scale *= beta
             sger(eta / scale, errors[0], sums[0], a=w, overwrite_a=True)
