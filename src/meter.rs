@@ -6,8 +6,8 @@
 use std::cell::{Cell, RefCell};
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
 /// A thread gathers this much before it tells the meters, which other threads share.
 const BATCH: usize = 100_000;
@@ -29,7 +29,9 @@ pub enum Owner {
 
 pub struct Meter {
     spent: AtomicU64,
-    most: AtomicU64,
+    most: u64,
+    may_go_on: Box<dyn Fn() -> bool + Send + Sync>,
+    is_stopped: AtomicBool,
 }
 
 /// What the stack is unwound with.
@@ -37,21 +39,28 @@ struct Stopped;
 
 impl Meter {
     pub fn new(most: u64) -> Arc<Self> {
-        Arc::new(Self { spent: AtomicU64::new(0), most: most.into() })
+        Self::lenient(most, || false)
     }
 
+    /// Past `most`, the job runs only for as long as it `may_go_on`.
+    pub fn lenient(most: u64, may_go_on: impl Fn() -> bool + Send + Sync + 'static) -> Arc<Self> {
+        Arc::new(Self { spent: 0.into(), most, may_go_on: Box::new(may_go_on), is_stopped: false.into() })
+    }
+
+    #[cfg(feature = "server")]
     pub fn spent(&self) -> u64 {
         self.spent.load(Relaxed)
     }
 
-    fn is_used_up(&self) -> bool {
-        self.spent() > self.most.load(Relaxed)
+    /// Stops the job at its next piece of work.
+    pub fn stop(&self) {
+        self.is_stopped.store(true, Relaxed);
     }
 
-    /// Stops the job at its next piece of work.
-    #[cfg(feature = "server")]
-    pub fn stop(&self) {
-        self.most.store(0, Relaxed);
+    fn add(&self, work: u64) {
+        if self.spent.fetch_add(work, Relaxed).saturating_add(work) > self.most && !(self.may_go_on)() {
+            self.stop();
+        }
     }
 
     /// Runs a job that changes nothing. Gives `None` if this meter stopped it.
@@ -61,7 +70,7 @@ impl Meter {
         GATHERED.set(0);
         match panic::catch_unwind(AssertUnwindSafe(|| meters.count(job))) {
             Ok(result) => Some(result),
-            Err(cause) if cause.is::<Stopped>() && self.is_used_up() => None,
+            Err(cause) if cause.is::<Stopped>() && self.is_stopped.load(Relaxed) => None,
             Err(cause) => panic::resume_unwind(cause),
         }
     }
@@ -111,8 +120,8 @@ pub fn spend(work: usize) {
 fn tell_meters(work: u64) {
     GATHERED.set(0);
     let must_stop = METERS.with_borrow(|meters| {
-        meters.0.iter().flatten().for_each(|meter| _ = meter.spent.fetch_add(work, Relaxed));
-        meters.0.iter().flatten().any(|meter| meter.is_used_up())
+        meters.0.iter().flatten().for_each(|meter| meter.add(work));
+        meters.0.iter().flatten().any(|meter| meter.is_stopped.load(Relaxed))
     });
     // A program that is built to abort on panic has only the estimates to limit its work.
     if must_stop && cfg!(panic = "unwind") {

@@ -63,7 +63,7 @@ impl Registry {
         let read = move |snapshot: Bytes, meter: Arc<Meter>, _| async move {
             meter.run(Owner::Server, || Memory::from_snapshot(&snapshot, limits)).ok_or(snapshot)
         };
-        let memory = self.0.queue.run_metered(&mut ticket, snapshot, read).await?;
+        let memory = self.0.queue.run_metered(&mut ticket, snapshot, || false, read).await?;
         drop(ticket);
         self.add(name.into(), memory, false, key.map(|key| key.within(&name_scope(name)))).await
     }

@@ -72,7 +72,11 @@ impl Loaded {
         ticket: &mut Ticket,
         job: impl Fn(&Memory) -> Result<T, crate::Error> + Send + 'static,
     ) -> Result<T, Error> {
-        Ok(queue.run_metered(ticket, job, |job, meter, is_long| self.clone().attempt(job, meter, is_long)).await??)
+        let loaded = self.clone();
+        // The lock is fair, so it is refused to a reader while a writer waits for it.
+        let holds_up_a_write = move || loaded.memory.try_read().is_err();
+        let attempt = |job, meter, is_long| self.clone().attempt(job, meter, is_long);
+        Ok(queue.run_metered(ticket, job, holds_up_a_write, attempt).await??)
     }
 
     async fn attempt<R, Job: Fn(&Memory) -> R>(

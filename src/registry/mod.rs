@@ -153,7 +153,7 @@ impl Registry {
         let memory = loaded.memory.read().await;
         let mut work = catch_panic(|| work(&memory, &input))?;
         if work <= IN_LINE {
-            let meter = Ticket::IN_LINE.meter();
+            let meter = Ticket::IN_LINE.meter(|| false);
             match catch_panic(|| meter.run(Owner::Server, || run(&memory, &input)))? {
                 Some(result) => return Ok(result?),
                 None => work = meter.spent(),

@@ -17,8 +17,8 @@ pub(super) const IN_LINE: u64 = 2_000_000;
 /// For each lane, the most work that it is for, and what `--max-queue` is multiplied by for its waiting jobs.
 /// The first takes a few milliseconds, and the second under a second.
 const LANES: [(u64, usize); 3] = [(100_000_000, 16), (10_000_000_000, 1), (u64::MAX, 1)];
-/// A job that does this many times the work that its lane is for starts again in a longer one. Less would waste the
-/// work of many jobs that were estimated only a little too low.
+/// A job that has done this many times the work that its lane is for starts again in a longer one, as soon as it is in
+/// the way of another.
 const OVERRUN: u64 = 8;
 
 /// Each lane has a worker for every core, so that a job never waits behind one of a longer sort.
@@ -64,6 +64,7 @@ impl Queue {
         &self,
         ticket: &mut Ticket,
         mut job: Job,
+        holds_up_a_write: impl Fn() -> bool + Clone + Send + Sync + 'static,
         attempt: impl Fn(Job, Arc<Meter>, bool) -> Attempt,
     ) -> Result<T, Error>
     where
@@ -71,7 +72,7 @@ impl Queue {
         Attempt: Future<Output = Result<T, Job>> + Send + 'static,
     {
         loop {
-            let wanted = Wanted(ticket.meter());
+            let wanted = Wanted(ticket.meter(holds_up_a_write.clone()));
             match ticket.run(attempt(job, wanted.0.clone(), ticket.work > LANES[0].0).map(Ok)).await? {
                 Ok(result) => return Ok(result),
                 Err(unfinished) => job = unfinished,
@@ -103,9 +104,12 @@ impl Ticket {
         self.place.is_none()
     }
 
-    /// It stops a job that has outgrown this lane.
-    pub fn meter(&self) -> Arc<Meter> {
-        Meter::new(self.work.saturating_mul(OVERRUN))
+    /// It stops a job that has outgrown this lane. Starting again wastes what was done, so on a worker that happens only
+    /// once the lane has no other worker free, or a write is waiting.
+    pub fn meter(&self, holds_up_a_write: impl Fn() -> bool + Send + Sync + 'static) -> Arc<Meter> {
+        let most = self.work.saturating_mul(OVERRUN);
+        let Some(workers) = self.place.as_ref().map(|place| place.1.clone()) else { return Meter::new(most) };
+        Meter::lenient(most, move || workers.available_permits() > 0 && !holds_up_a_write())
     }
 
     /// If this future is dropped, a job that has not started never does.

@@ -84,6 +84,34 @@ async fn a_read_that_outgrows_its_estimate_leaves_the_async_thread() {
 }
 
 #[tokio::test]
+async fn endless_reads_that_passed_for_brief_ones_make_way() {
+    let cores = std::thread::available_parallelism().unwrap().get();
+    // One holds up the write to its memory, and one for each core would also fill the lane.
+    for count in [1, cores] {
+        let (store, limits) = (stores::fresh(), Limits { work: u64::MAX, ..Limits::default() });
+        let registry = Registry::open(Options { limits, ..options(&store) }).await.unwrap();
+        create(&registry, "m").await;
+        teach(&registry, "m", 0).await;
+        let (start, mut started) = tokio::sync::mpsc::unbounded_channel();
+        let mut reads = tokio::task::JoinSet::new();
+        for _ in 0..count {
+            let (registry, start) = (registry.clone(), start.clone());
+            let endless = parse(&json!({"flips": vec![1; 1000], "repeats": 1_000_000}));
+            let evaluate = move |memory: &Memory, request: &_| {
+                let _ = start.send(());
+                memory.evaluate(request)
+            };
+            reads.spawn(async move { registry.read("m", endless, |_, _| BRIEF, evaluate).await });
+            started.recv().await;
+        }
+        timeout(FOREVER, registry.run(BRIEF, || ())).await.unwrap().unwrap();
+        assert_eq!(timeout(FOREVER, teach(&registry, "m", 1)).await.unwrap(), 2);
+        reads.shutdown().await;
+        eventually("the reads to stop", async || (registry.stats().queue_depth == 0).then_some(())).await;
+    }
+}
+
+#[tokio::test]
 async fn a_recall_does_not_queue_behind_a_writer_that_waits_for_a_long_reader() {
     let store = stores::fresh();
     // With no room for a second copy, the writer has to wait.
